@@ -1,0 +1,1 @@
+"""What flakebot knows and does."""

@@ -1,0 +1,1 @@
+"""CI providers behind one protocol."""

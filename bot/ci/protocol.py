@@ -1,0 +1,77 @@
+"""What flakebot asks of a CI provider."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from enum import StrEnum
+from typing import Protocol
+
+from bot.github import RepoClient
+from bot.logs import Reading
+from bot.policy.jobs import Job, Outcome, Run
+
+
+@dataclass(frozen=True, slots=True)
+class Report:
+    """A commit status or a check run. Whoever posted it chose every field."""
+
+    sha: str
+    name: str
+    outcome: Outcome
+    url: str
+    at: datetime
+    id: int
+    app: str | None = None  # the slug of a check run's app; None for a status
+    external_id: str = ""
+    started_at: datetime | None = None
+    branch: str | None = None  # a branch of this repository that the commit is on
+
+
+@dataclass(frozen=True, slots=True)
+class Examination:
+    """A finished job as its CI server describes it, which may correct what was reported."""
+
+    run: Run
+    job: Job
+    reading: Reading  # empty for a job that passed or was merely cancelled
+
+
+class NotReady(Exception):
+    """Ask again shortly. The message is a clause that says what is missing."""
+
+
+class RerunState(StrEnum):
+    STARTED = "started"
+    WAITING = "waiting"  # its run has not ended; ask again later
+    REFUSED = "refused"
+
+
+@dataclass(frozen=True, slots=True)
+class Rerun:
+    """What became of the request to rerun some jobs."""
+
+    jobs: tuple[Job, ...]
+    state: RerunState
+    reason: str = ""  # a clause: why it was refused, or why more jobs rerun than were asked for
+
+
+class Provider(Protocol):
+    name: str
+
+    def claims(self, report: Report) -> bool:
+        """Whether the report is about one of this provider's builds."""
+
+    async def find_jobs(self, repo: RepoClient, report: Report) -> list[tuple[Run, Job]]:
+        """The jobs that a report stands for. Asks no server when the report says enough."""
+
+    async def examine(self, repo: RepoClient, run: Run, job: Job) -> Examination:
+        """Confirm whose build it is and, if it failed, stream and read its output.
+
+        A lasting obstacle becomes the reading's doubt; a passing one raises `NotReady`.
+        """
+
+    async def rerun(self, repo: RepoClient, jobs: Sequence[tuple[Run, Job]]) -> list[Rerun]:
+        """Rerun failed jobs on the same code. Asking twice starts nothing twice."""
+
+    def link_to_line(self, job: Job, line: int) -> str:
+        """The closest link that the provider offers to a line of a job's log."""

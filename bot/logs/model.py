@@ -1,0 +1,48 @@
+"""What reading a log yields."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+
+class Kind(StrEnum):
+    TEST = "test"
+    CRASH = "crash"
+    TIMEOUT = "timeout"
+    BUILD = "build"
+    INFRASTRUCTURE = "infrastructure"
+    STEP = "step"
+
+
+@dataclass(frozen=True, slots=True)
+class Frame:
+    """One stack frame or source location, as the log prints it."""
+
+    path: str | None = None
+    function: str | None = None
+    line: int | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Failure:
+    """One thing that went wrong in a job."""
+
+    kind: Kind
+    message: str  # the innermost cause as the log words it, without its type; may span lines
+    lines: tuple[int, int]  # first and last, 1-based in the file as given
+    test: str | None = None
+    error_type: str | None = None
+    source_line: str | None = None  # the failing statement or checked expression
+    frames: tuple[Frame, ...] = ()  # of the cause, innermost first
+    excerpt: str = ""  # the lines that matter, without prefixes or colour
+    runner: str | None = None  # the reader that found it, such as "pytest"
+    step: str | None = None  # the CI step in which it happened
+
+
+@dataclass(frozen=True, slots=True)
+class Reading:
+    """All that one job's output says."""
+
+    failures: tuple[Failure, ...] = ()  # the likeliest cause first
+    recovered: tuple[Failure, ...] = ()  # failed, then passed on an in-process retry
+    doubt: str | None = None  # why `failures` may not be all, as a clause a user can read
+    accounted: bool = False  # every runner that began printed its totals, and they agree

@@ -1,0 +1,1 @@
+"""Failures and issues in, matches out."""

@@ -1,0 +1,1 @@
+"""Matches and history in, decisions out. Nothing here does I/O."""

@@ -1,0 +1,49 @@
+"""Runs and jobs, in the same words for every CI provider."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from enum import StrEnum
+
+
+class Outcome(StrEnum):
+    RUNNING = "running"
+    PASSED = "passed"
+    FAILED = "failed"
+    CANCELLED = "cancelled"  # did not finish; examining it may show a timeout, which is a failure
+    SKIPPED = "skipped"  # also neutral, stale and awaiting approval: neither a pass nor a failure
+
+
+@dataclass(frozen=True, slots=True)
+class Run:
+    """What one trigger started: an Actions workflow run, a Jenkins build, a CircleCI job."""
+
+    key: str  # unique in the repository; the same whichever event reports it
+    provider: str
+    sha: str
+    workflow: str  # with a job's name, it identifies a check on a PR and on its base alike
+    event: str  # the trigger, such as "pull_request" or "push"; empty if unknown
+    created_at: datetime  # of the first attempt
+    outcome: Outcome  # of the latest attempt
+    attempt: int = 1
+    branch: str | None = None  # only if it tests a branch of this repository as it stands
+    head: str | None = None  # "owner:branch" of the PR that it may belong to
+    pull: int | None = None  # a PR that it is known to belong to
+    queued: bool = False  # it tests a merge queue's temporary commit, for `pull`
+    merged: bool = False  # it tests `sha` merged into the base as that stood at `created_at`
+    code: str | None = None  # equal for runs of the very same code; None if that is not known
+
+
+@dataclass(frozen=True, slots=True)
+class Job:
+    """One execution of a check."""
+
+    key: str  # unique in the repository; the same for every report and copy of one execution
+    run_key: str
+    name: str
+    outcome: Outcome
+    url: str  # for people; http(s) or empty
+    locator: str  # for its provider, which alone reads it
+    started_at: datetime
+    completed_at: datetime | None = None
+    attempt: int = 1
+    platform: str = ""  # runner labels or node name

@@ -1,0 +1,1 @@
+"""The durable steps that join logs, matching, policy, text and GitHub."""

@@ -1,0 +1,1 @@
+"""What comes in: webhooks, commands, web requests and the command line."""
