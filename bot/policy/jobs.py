@@ -47,3 +47,41 @@ class Job:
     completed_at: datetime | None = None
     attempt: int = 1
     platform: str = ""  # runner labels or node name
+
+
+@dataclass(frozen=True, slots=True)
+class Execution:
+    """A recorded job, with its run."""
+
+    id: int
+    run: Run
+    job: Job
+    last_attempt: int  # a partial rerun copies the other jobs into its attempt
+    examined: bool = False
+    doubt: str | None = None  # why its failures may not be all
+    historic: bool = False  # learned from history, so nothing is written on its account
+
+    @property
+    def check(self) -> tuple[str, str, str]:
+        return self.run.workflow, self.run.event, self.job.name
+
+    @property
+    def order(self) -> tuple[datetime, int, datetime]:
+        """Sorts a check's jobs from the oldest code and attempt to the newest."""
+        return self.run.created_at, self.job.attempt, self.ended_at
+
+    @property
+    def ended_at(self) -> datetime:
+        return self.job.completed_at or self.job.started_at
+
+    @property
+    def seconds(self) -> int:
+        return max(0, int((self.ended_at - self.job.started_at).total_seconds()))
+
+    @property
+    def failed(self) -> bool:
+        return self.job.outcome is Outcome.FAILED
+
+    @property
+    def passed(self) -> bool:
+        return self.job.outcome is Outcome.PASSED

@@ -1,0 +1,143 @@
+"""Where a commit's checks stand, once reruns, copies and superseded runs are set aside."""
+
+import re
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass, field
+
+from bot.policy.jobs import Execution, Outcome, Run
+
+_GATE_NAME = re.compile(
+    r"\ball\b|alls|green|gate|conclusion|required|summary|status|result|success|pass|finish"
+    r"|complete|\bdone\b|\bok\b",
+    re.IGNORECASE,
+)
+_GATE_SECONDS = 90
+
+
+@dataclass(slots=True)
+class Standing:
+    failed: list[Execution] = field(default_factory=list)
+    tolerated: list[Execution] = field(default_factory=list)  # failed in a run that succeeded
+    unfinished: list[Execution] = field(default_factory=list)
+    passed: int = 0
+    running: int = 0
+    rerunning: set[int] = field(default_factory=set)  # ids of failed jobs that are being rerun
+    silent_runs: list[Run] = field(default_factory=list)  # ended badly with no job to show for it
+
+
+def standing(executions: Iterable[Execution], runs: Iterable[Run] = ()) -> Standing:
+    result = Standing()
+    by_check = defaultdict(list)
+    for execution in sorted(executions, key=lambda e: e.order):
+        by_check[execution.check].append(execution)
+
+    busy_runs, troubled_runs = set(), set()
+    for jobs in by_check.values():
+        latest = _latest_finished(jobs)
+        running = [job for job in jobs if _still_running(job, jobs)]
+        result.running += bool(running)
+        busy_runs |= {job.run.key for job in running}
+        troubled_runs |= {job.run.key for job in jobs if _troubled(job)}
+        for execution in latest:
+            _place(result, execution, again=bool(running))
+
+    newest = {(r.workflow, r.event): r for r in sorted(runs, key=lambda r: r.created_at)}
+    for run in newest.values():
+        if run.outcome is Outcome.RUNNING and run.key not in busy_runs:
+            result.running += 1
+        elif run.outcome is Outcome.FAILED and run.key not in troubled_runs:
+            result.silent_runs.append(run)
+    return result
+
+
+def is_gate(job: Execution, others: Sequence[Execution]) -> bool:
+    """Whether a job looks like the last one of its run, which only reports on the others.
+
+    The caller must also see that no test or build failed in it.
+    """
+    before = [other for other in others if other.run.key == job.run.key and other.id != job.id]
+    return (
+        bool(_GATE_NAME.search(job.job.name))
+        and job.seconds <= _GATE_SECONDS
+        and any(other.ended_at <= job.job.started_at for other in before)
+    )
+
+
+def reruns_of(job: Execution, executions: Collection[Execution]) -> list[Execution]:
+    """The later jobs of the same check on the same code that passed or failed, oldest first."""
+    later = (e for e in executions if _is_rerun(job, e) and (e.passed or e.failed))
+    # A namesake that passed beside a failure of the same attempt proves nothing.
+    failed_attempts = {_attempt(e) for e in executions if e.check == job.check and e.failed}
+    fair = (e for e in later if e.failed or _attempt(e) not in failed_attempts)
+    return sorted(fair, key=lambda e: e.order)
+
+
+def predecessors(job: Execution, executions: Iterable[Execution]) -> list[Execution]:
+    """The earlier jobs of the same check on this commit that passed or failed, newest first."""
+    earlier = (
+        e
+        for e in executions
+        if e.check == job.check and e.order < job.order and _attempt(e) != _attempt(job)
+    )
+    return sorted((e for e in earlier if e.passed or e.failed), key=lambda e: e.order, reverse=True)
+
+
+def _attempt(execution: Execution) -> tuple[str, int]:
+    return execution.run.key, execution.job.attempt
+
+
+def _is_rerun(first: Execution, second: Execution) -> bool:
+    if first.check != second.check:
+        return False
+    if first.run.key == second.run.key:
+        return second.job.attempt > first.last_attempt
+    same_code = first.run.code is not None and first.run.code == second.run.code
+    return same_code and second.order > first.order
+
+
+def _latest_finished(jobs: Sequence[Execution]) -> list[Execution]:
+    """Several, when jobs of one attempt share a name. A later skip hides no earlier result."""
+    ended = [e for e in jobs if e.job.outcome not in (Outcome.RUNNING, Outcome.SKIPPED)]
+    if not ended:
+        return []
+    newest = ended[-1]
+    return [
+        e for e in ended if e.run.key == newest.run.key and e.last_attempt >= newest.job.attempt
+    ]
+
+
+def _still_running(job: Execution, jobs: Sequence[Execution]) -> bool:
+    run = job.run
+    if job.job.outcome is not Outcome.RUNNING:
+        return False
+    if run.attempt > job.job.attempt or (
+        run.attempt == job.job.attempt and run.outcome is not Outcome.RUNNING
+    ):
+        return False
+    return not any(
+        other.last_attempt >= job.job.attempt
+        if other.run.key == run.key
+        else other.run.created_at >= run.created_at
+        for other in jobs
+        if other.job.outcome is not Outcome.RUNNING
+    )
+
+
+def _troubled(job: Execution) -> bool:
+    return job.job.outcome in (Outcome.FAILED, Outcome.CANCELLED)
+
+
+def _place(result: Standing, execution: Execution, *, again: bool) -> None:
+    run = execution.run
+    if execution.passed:
+        result.passed += not again
+    elif not execution.failed:
+        if not again:
+            result.unfinished.append(execution)
+    elif run.outcome is Outcome.PASSED and run.attempt == execution.last_attempt:
+        result.tolerated.append(execution)
+    else:
+        result.failed.append(execution)
+        if again:
+            result.rerunning.add(execution.id)

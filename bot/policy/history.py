@@ -1,0 +1,71 @@
+"""What a check's past jobs say about one signature."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from enum import StrEnum
+from itertools import takewhile
+
+from bot.matching import Signature, same_failure
+from bot.policy.jobs import Execution
+
+Signatures = Mapping[int, Sequence[Signature]]  # of each job's failures, by the job's id
+
+
+class RerunResult(StrEnum):
+    PASSED = "passed"
+    SAME = "same"
+    DIFFERENT = "different"
+
+
+@dataclass(frozen=True, slots=True)
+class Stretch:
+    """Jobs in a row that failed the same way, newest first, and the pass that followed."""
+
+    jobs: tuple[Execution, ...]
+    ended_by: Execution | None
+
+
+def says_nothing(signature: Signature) -> bool:
+    """An exit code or a stock timeout, with no test: equal text is no sign of an equal cause."""
+    return signature.generic and signature.test is None
+
+
+def has(signature: Signature, job: Execution, signatures: Signatures) -> bool:
+    return any(same_failure(signature, other) for other in signatures.get(job.id, ()))
+
+
+def streak(signature: Signature, jobs: Sequence[Execution], signatures: Signatures) -> int:
+    """How many of the jobs, from the first, have the signature."""
+    return len(list(takewhile(lambda job: has(signature, job, signatures), jobs)))
+
+
+def latest_stretch(
+    signature: Signature, jobs: Sequence[Execution], signatures: Signatures
+) -> Stretch | None:
+    """The signature's latest stretch among jobs given newest first.
+
+    None also when the stretch gave way to another failure: it is then neither current nor fixed.
+    """
+    start = next((n for n, job in enumerate(jobs) if has(signature, job, signatures)), None)
+    if start is None or says_nothing(signature):
+        return None
+    length = streak(signature, jobs[start:], signatures)
+    stretch = tuple(jobs[start : start + length])
+    if start == 0:
+        return Stretch(stretch, None)
+    after = jobs[start - 1]
+    return Stretch(stretch, after) if after.passed and after.run.sha != stretch[0].run.sha else None
+
+
+def rerun_result(
+    signature: Signature, reruns: Sequence[Execution], signatures: Signatures
+) -> RerunResult | None:
+    """What the first rerun did. None until there is one whose output could be read."""
+    if not reruns:
+        return None
+    first = reruns[0]
+    if first.passed:
+        return RerunResult.PASSED
+    if has(signature, first, signatures):
+        return RerunResult.SAME
+    return RerunResult.DIFFERENT if first.examined and not first.doubt else None

@@ -1,0 +1,78 @@
+"""When to file, reopen and close a flake's issue, and what counts as news on it."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from itertools import pairwise
+from math import exp, lgamma
+
+from bot.logs import Kind
+from bot.policy.settings import Thresholds
+
+WINDOW = timedelta(days=14)  # how far back sightings count towards filing
+REOPEN_WITHIN = timedelta(days=90)  # an issue closed for longer gets a successor instead
+QUARANTINE_NOTICE = timedelta(days=3)
+FILED_ON_PROOF = (Kind.TEST, Kind.CRASH, Kind.TIMEOUT)
+PULLS_TO_FILE_INFRASTRUCTURE = 3
+CHANCE_TO_CLOSE = 0.01
+SPIKE_AT_LEAST, SPIKE_FACTOR = 10, 5
+SETTLED_PLATFORMS_AFTER = 5  # occurrences; before that, every platform is a new one
+
+
+@dataclass(frozen=True, slots=True)
+class Case:
+    """What is known of one cause that has no open issue."""
+
+    kind: Kind
+    proven: bool = False
+    pulls: int = 0
+    on_base: bool = False
+    base_episodes: int = 0  # sightings on one base with passes between
+    proven_by_bystander: bool = False  # on a writer's PR that edits no file in the trace
+
+
+def should_file(case: Case, thresholds: Thresholds) -> bool:
+    if case.kind is Kind.INFRASTRUCTURE:
+        return case.pulls >= PULLS_TO_FILE_INFRASTRUCTURE
+    if case.kind not in FILED_ON_PROOF:
+        return False  # a title or CLA check also fails and then passes on one commit
+    independent = case.on_base or case.proven_by_bystander or case.pulls >= thresholds.pulls_to_file
+    return (case.proven and independent) or case.base_episodes >= thresholds.base_sightings_to_file
+
+
+def episodes(failures: Collection[datetime], passes: Collection[datetime]) -> int:
+    """How many of a check's failures are set apart from the one before by a pass."""
+    apart = sum(any(a < p < b for p in passes) for a, b in pairwise(sorted(failures)))
+    return apart + bool(failures)
+
+
+def next_filing(
+    filed: Sequence[datetime], now: datetime, thresholds: Thresholds
+) -> datetime | None:
+    """When the hourly cap next has room, or None if it has room now."""
+    hour = timedelta(hours=1)
+    recent = sorted((at for at in filed if at > now - hour), reverse=True)
+    cap = thresholds.issues_per_hour
+    return recent[cap - 1] + hour if len(recent) >= cap else None
+
+
+def can_reopen(closed_at: datetime, now: datetime, *, locked: bool) -> bool:
+    return not locked and now - closed_at <= REOPEN_WITHIN
+
+
+def chance_of_silence(failures: int, runs: int, passes_since: int) -> float:
+    """The chance of so many passes in a row, were the flake still there.
+
+    Its rate is not known exactly, so this averages over the rates that `failures` in `runs`
+    allows (a beta-binomial): one failure in one run does not mean that it always fails.
+    """
+    a, b, n = failures + 1, max(runs - failures, 0) + 1, passes_since
+    return exp(lgamma(b + n) - lgamma(b) + lgamma(a + b) - lgamma(a + b + n))
+
+
+def is_spike(times: Collection[datetime], now: datetime) -> bool:
+    """Many more occurrences in the last day than on an average day of the two weeks before."""
+    day = timedelta(days=1)
+    today = sum(at > now - day for at in times)
+    before = sum(now - day - WINDOW < at <= now - day for at in times)
+    return before > 0 and today >= max(SPIKE_AT_LEAST, SPIKE_FACTOR * before / WINDOW.days)

@@ -1,0 +1,57 @@
+"""What a flake's occurrences share, and its passing runs do not."""
+
+import re
+from collections import Counter
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+
+from bot.policy.jobs import Job
+
+MIN_OCCURRENCES = 3
+COINCIDENCE = 0.05  # a trait is told only if luck would put all occurrences on it less often
+MAX_TRAITS = 4
+
+
+@dataclass(frozen=True, slots=True)
+class Trait:
+    value: str
+    share_of_passes: float | None = None  # None for a test parameter, which passes do not show
+
+
+def traits_of(job: Job) -> frozenset[str]:
+    """A job's platform, its name, and each matrix value in that: `unit (3.9, macos)`."""
+    parts = (part.strip() for part in re.split(r"[(),]| / ", job.name))
+    return frozenset({job.name, job.platform, *parts}) - {""}
+
+
+def shared_traits(
+    failing: Sequence[frozenset[str]], passing: Mapping[frozenset[str], int]
+) -> list[Trait]:
+    """Traits of every failing job that too few passing jobs have for it to be luck."""
+    total = sum(passing.values())
+    if len(failing) < MIN_OCCURRENCES or not total:
+        return []
+    counts: Counter[str] = Counter()
+    for traits, count in passing.items():
+        counts.update(dict.fromkeys(traits, count))
+    telling = [
+        Trait(value, counts[value] / total)
+        for value in frozenset.intersection(*failing)
+        if (counts[value] / total) ** len(failing) < COINCIDENCE
+    ]
+    telling.sort(key=lambda trait: (trait.share_of_passes, len(trait.value), trait.value))
+    # `unit (3.9)` adds nothing to `3.9` when both pick out the same passes.
+    return [
+        trait
+        for n, trait in enumerate(telling)
+        if not any(
+            other.value in trait.value or trait.value in other.value for other in telling[:n]
+        )
+    ][:MAX_TRAITS]
+
+
+def shared_parameters(parameters: Collection[Mapping[str, str]]) -> list[Trait]:
+    if len(parameters) < MIN_OCCURRENCES:
+        return []
+    common = set.intersection(*(set(each.items()) for each in parameters))
+    return [Trait(f"{name}={value}") for name, value in sorted(common)][:MAX_TRAITS]

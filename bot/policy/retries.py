@@ -1,0 +1,40 @@
+"""Who may ask for a rerun, and when flakebot starts one unasked."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from datetime import timedelta
+
+from bot.policy.verdicts import Verdict
+
+MAX_JOBS = 5  # retried automatically on one commit
+RECENT_RERUNS = 6  # by which a flake's reruns are judged
+OUTAGE_WINDOW = timedelta(minutes=15)
+OUTAGE_PULLS = 5
+
+
+@dataclass(frozen=True, slots=True)
+class Candidate:
+    """A finished run that failed."""
+
+    verdicts: Collection[Verdict]  # of each failed job
+    jobs: int  # that a retry would start, with those already retried on this commit
+    first_attempt: bool
+    rerun_records: Collection[Collection[bool]]  # for each flake, whether its recent reruns passed
+    pulls_hit_lately: int  # by the most widespread of its causes
+
+
+def should_retry(run: Candidate) -> bool:
+    return (
+        run.first_attempt
+        and bool(run.verdicts)
+        and all(verdict.predicts_a_pass for verdict in run.verdicts)
+        and run.jobs <= MAX_JOBS
+        and all(reruns_help(record) for record in run.rerun_records)
+        and run.pulls_hit_lately < OUTAGE_PULLS
+    )
+
+
+def reruns_help(passed: Collection[bool]) -> bool:
+    """They have stopped helping when at least three, and more than half, failed."""
+    failed = len(passed) - sum(passed)
+    return failed < 3 or failed * 2 <= len(passed)

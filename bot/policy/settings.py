@@ -1,0 +1,143 @@
+"""A repository's settings: `.github/flakebot.yml`."""
+
+import codecs
+import re
+from difflib import get_close_matches
+from typing import Annotated, Any
+
+import yaml
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
+from pydantic_core import ErrorDetails
+
+from bot.policy.globs import matches_any
+
+PATH = ".github/flakebot.yml"
+MAX_BYTES = 64 * 1024
+
+FLAKE_LABEL = "flaky-test"
+BROKEN_LABEL = "ci-broken"
+QUARANTINE_LABEL = "quarantined"
+_FLAKE_WORD = re.compile(r"(?<![a-z])(flakes?|flake?y|intermittent)(?![a-z0-9])", re.IGNORECASE)
+
+
+def _listed(value: object) -> object:
+    return [value] if isinstance(value, str) else value
+
+
+Names = Annotated[
+    tuple[str, ...], BeforeValidator(_listed, json_schema_input_type=str | tuple[str, ...])
+]
+
+
+class _Section(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, use_attribute_docstrings=True)
+
+
+class Thresholds(_Section):
+    pulls_to_file: int = Field(default=2, ge=2, le=100)
+    """PRs on which a failure that has passed on rerun must be seen before it is filed."""
+    base_sightings_to_file: int = Field(default=3, ge=2, le=100)
+    """Failures on a base in 14 days, with passes between, that are filed without a rerun."""
+    issues_per_hour: int = Field(default=5, ge=1, le=50)
+    """Issues filed in an hour. The rest wait."""
+    quiet_days: int = Field(default=14, ge=1, le=80)
+    """Days without a sighting before flakebot considers closing an issue."""
+    quarantine_days: int = Field(default=30, ge=1, le=365)
+    """Days after which a quarantine lapses unless it is renewed."""
+    retests_per_commit: int = Field(default=3, ge=0, le=50)
+    """Retests of one commit that a PR's author may ask for without triage rights."""
+
+
+class Settings(_Section):
+    """Settings for flakebot. Every key is optional."""
+
+    labels: Names | None = None
+    """Labels that mark flaky-test issues. By default, any with the word flake, flakes, flaky,
+    flakey or intermittent."""
+    ignored_jobs: Names = ()
+    """Jobs that flakebot neither reads nor reports. `*` and `?` are wildcards."""
+    never_flaky_jobs: Names = ()
+    """Jobs whose failures are never excused as flakes, filed or retried."""
+    comments: bool = True
+    """Whether to comment on pull requests."""
+    issues: bool = True
+    """Whether to file, bump, reopen and close issues."""
+    retries: bool = False
+    """Whether to rerun, once a commit, a run that failed only from known flakes or
+    infrastructure."""
+    mention_owners: bool = False
+    """Whether a new issue notifies the test's CODEOWNERS, rather than only naming them."""
+    thresholds: Thresholds = Thresholds()
+
+    def marks_flakes(self, label: str) -> bool:
+        if self.labels is None:
+            return bool(_FLAKE_WORD.search(label))
+        return label.casefold() in {wanted.casefold() for wanted in self.labels}
+
+    def ignores(self, job: str) -> bool:
+        return matches_any(job, self.ignored_jobs)
+
+    def never_flaky(self, job: str) -> bool:
+        return matches_any(job, self.never_flaky_jobs)
+
+
+class BadSettings(ValueError):
+    """Its message has a line for each fault, with the line number and the key."""
+
+
+def parse_settings(data: bytes) -> Settings:
+    if len(data) > MAX_BYTES:
+        raise BadSettings(f"the file is larger than {MAX_BYTES // 1024} KB")
+    text = _decode(data)
+    try:
+        lines = _key_lines(yaml.compose(text, yaml.SafeLoader))
+        document = yaml.safe_load(text)
+    except yaml.MarkedYAMLError as error:
+        mark = error.problem_mark or error.context_mark
+        raise BadSettings(f"line {mark.line + 1 if mark else 1}: {error.problem}") from None
+    except BadSettings:
+        raise
+    except (yaml.YAMLError, ValueError, RecursionError) as error:
+        raise BadSettings(f"this is not YAML that can be read: {error}") from None
+    if document is not None and not isinstance(document, dict):
+        raise BadSettings("line 1: expected keys and values, such as `retries: true`")
+    given = {key: value for key, value in (document or {}).items() if value is not None}
+    try:
+        return Settings.model_validate(given)
+    except ValidationError as error:
+        raise BadSettings("\n".join(_describe(e, lines) for e in error.errors()[:10])) from None
+
+
+def _decode(data: bytes) -> str:
+    wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    try:
+        return data.decode("utf-16" if wide else "utf-8-sig")
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+        raise BadSettings(f"line {line}: not UTF-8; save the file as UTF-8") from None
+
+
+def _key_lines(node: Any, path: tuple[str, ...] = ()) -> dict[tuple[str, ...], int]:
+    """The line of each key. Refuses a repeated key, of which YAML would silently keep the last."""
+    lines: dict[tuple[str, ...], int] = {}
+    if isinstance(node, yaml.MappingNode) and len(path) < 2:
+        for key, value in node.value:
+            if not isinstance(key, yaml.ScalarNode):
+                raise BadSettings(f"line {key.start_mark.line + 1}: a key must be a word")
+            here, line = (*path, key.value), key.start_mark.line + 1
+            if here in lines:
+                raise BadSettings(f"line {line}: {'.'.join(here)}: also set on line {lines[here]}")
+            lines |= {here: line} | _key_lines(value, here)
+    return lines
+
+
+def _describe(error: ErrorDetails, lines: dict[tuple[str, ...], int]) -> str:
+    path = tuple(part for part in error["loc"] if isinstance(part, str))
+    problem = error["msg"].replace("Input should be", "should be").replace("valid tuple", "list")
+    if error["type"] == "model_type":
+        problem = "should be keys and values"
+    elif error["type"] == "extra_forbidden":
+        section = Thresholds if len(path) > 1 else Settings
+        close = get_close_matches(path[-1], section.model_fields, n=1)
+        problem = f"unknown key; did you mean {close[0]}?" if close else "unknown key"
+    return f"line {lines.get(path, 1)}: {'.'.join(path)}: {problem}"

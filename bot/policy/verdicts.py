@@ -1,0 +1,193 @@
+"""The verdict on one failure, from evidence that others have gathered."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from enum import StrEnum
+
+from bot.logs import Failure, Kind
+from bot.matching import Basis, Match
+
+RUNNING_STREAK = 3  # failures in a row that luck no longer explains
+
+
+class Verdict(StrEnum):
+    """In the order in which they need attention."""
+
+    NEW = "new"
+    UNKNOWN = "unknown"
+    POSSIBLE_FLAKE = "possible_flake"
+    BROKEN_ON_BASE = "broken_on_base"
+    ALREADY_FIXED = "already_fixed"
+    KNOWN_FLAKE = "known_flake"
+    INFRASTRUCTURE = "infrastructure"
+
+    @property
+    def needs_a_look(self) -> bool:
+        return self in (Verdict.NEW, Verdict.UNKNOWN, Verdict.POSSIBLE_FLAKE)
+
+    @property
+    def predicts_a_pass(self) -> bool:
+        return self in (Verdict.KNOWN_FLAKE, Verdict.INFRASTRUCTURE)
+
+
+class Doubt(StrEnum):
+    """Why a match does not excuse a failure."""
+
+    NAME_ONLY = "name_only"
+    UNVETTED = "unvetted"
+    EDITS_TRACE = "edits_trace"
+    CLAIMS_FIX = "claims_fix"
+    ONLY_SOURCE = "only_source"
+    FAILED_AGAIN = "failed_again"
+    KEEPS_FAILING = "keeps_failing"
+    NEVER_FLAKY = "never_flaky"
+    CLOSED = "closed"
+
+
+class IssueState(StrEnum):
+    OPEN = "open"
+    FIXED = "fixed"  # a person closed it as completed
+    QUIET = "quiet"  # flakebot closed it
+    DECLINED = "declined"  # closed as not planned, or as a duplicate
+    MOVED = "moved"  # transferred to another repository
+    DELETED = "deleted"
+
+
+@dataclass(frozen=True, slots=True)
+class Flake:
+    """Where the matched issue stands."""
+
+    state: IssueState = IssueState.OPEN
+    fix_included: bool | None = None  # whether the tested code has the fix; None if unclear
+    only_source: bool = False  # all that is known of it comes from the PR being judged
+    claimed_fixed: bool = False  # the PR says that it fixes the issue
+
+
+@dataclass(frozen=True, slots=True)
+class Base:
+    """What this check's jobs on the base say about this signature."""
+
+    branch: str
+    seen: bool = False
+    streak: int = 0  # the jobs in a row that had it, in its latest stretch
+    first_bad: str | None = None  # the commit at which that stretch began
+    fixed_by: str | None = None  # the commit that passed after it, if it has ended
+    tested_while_broken: bool = False  # the tested code has `first_bad` but not `fixed_by`
+
+
+@dataclass(frozen=True, slots=True)
+class Evidence:
+    failure: Failure
+    match: Match | None = None
+    similar_issue: int | None = None
+    flake: Flake = Flake()
+    base: Base | None = None  # None if the check has not run there
+    proven: bool = False  # this signature has failed and then passed on the same code
+    streak: int = 1  # how many times running it has failed on this commit
+    touched_files: tuple[str, ...] = ()  # the test's file, or files in its trace, that the PR edits
+    hits_other_pulls: bool = False
+    never_flaky: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Judgement:
+    verdict: Verdict
+    issue: int | None = None
+    similar_issue: int | None = None
+    doubts: tuple[Doubt, ...] = ()
+    base: Base | None = None
+    touched_files: tuple[str, ...] = ()
+    issue_excerpt: str = ""
+
+
+def judge(evidence: Evidence) -> Judgement:
+    """The first verdict that holds. `unknown` is not among them: it is a job's, not a failure's."""
+    match = evidence.match
+    doubts = _doubts(evidence)
+    verdict = _verdict(evidence, doubts)
+    judgement = Judgement(
+        verdict,
+        similar_issue=match.issue if match else evidence.similar_issue,
+        doubts=doubts,
+        base=evidence.base,
+        touched_files=evidence.touched_files,
+    )
+    if match and _rests_on_issue(verdict, evidence, doubts):
+        return replace(
+            judgement, issue=match.issue, similar_issue=None, issue_excerpt=match.excerpt
+        )
+    return judgement
+
+
+def job_verdict(verdicts: Iterable[Verdict], doubt: str | None = None) -> Verdict:
+    """The verdict that needs most attention. A doubt, or no failure at all, adds `unknown`."""
+    found = {*verdicts, Verdict.UNKNOWN} if doubt else set(verdicts)
+    return next((verdict for verdict in Verdict if verdict in found), Verdict.UNKNOWN)
+
+
+def is_sure(match: Match | None) -> bool:
+    """Whether text that can be trusted describes this very failure."""
+    return match is not None and match.vetted and match.basis is not Basis.NAME
+
+
+def _verdict(evidence: Evidence, doubts: tuple[Doubt, ...]) -> Verdict:
+    base = evidence.base
+    if base and base.fixed_by is None and _is_break(base, evidence):
+        return Verdict.BROKEN_ON_BASE
+    if evidence.match and evidence.flake.state is IssueState.OPEN:
+        if Doubt.KEEPS_FAILING in doubts or Doubt.NEVER_FLAKY in doubts:
+            return Verdict.NEW
+        return Verdict.POSSIBLE_FLAKE if doubts else Verdict.KNOWN_FLAKE
+    if _predates_fix(evidence, doubts):
+        return Verdict.ALREADY_FIXED
+    if base and base.tested_while_broken and _is_break(base, evidence):
+        return Verdict.NEW if evidence.touched_files else Verdict.ALREADY_FIXED
+    if evidence.failure.kind is Kind.INFRASTRUCTURE and Doubt.KEEPS_FAILING not in doubts:
+        return Verdict.INFRASTRUCTURE
+    return Verdict.NEW
+
+
+def _is_break(base: Base, evidence: Evidence) -> bool:
+    """One failure on the base is a break, unless the failure is known to come and go."""
+    described = evidence.match is not None and evidence.match.basis is not Basis.NAME
+    comes_and_goes = described or evidence.proven or evidence.failure.kind is Kind.INFRASTRUCTURE
+    return base.streak >= (RUNNING_STREAK if comes_and_goes else 1)
+
+
+def _predates_fix(evidence: Evidence, doubts: tuple[Doubt, ...]) -> bool:
+    flake = evidence.flake
+    return (
+        evidence.match is not None
+        and flake.state is IssueState.FIXED
+        and flake.fix_included is False
+        and set(doubts) <= {Doubt.CLOSED, Doubt.FAILED_AGAIN}
+    )
+
+
+def _rests_on_issue(verdict: Verdict, evidence: Evidence, doubts: tuple[Doubt, ...]) -> bool:
+    if verdict is Verdict.BROKEN_ON_BASE:
+        return is_sure(evidence.match)
+    if verdict is Verdict.ALREADY_FIXED:
+        return _predates_fix(evidence, doubts)
+    return verdict in (Verdict.KNOWN_FLAKE, Verdict.POSSIBLE_FLAKE)
+
+
+def _doubts(evidence: Evidence) -> tuple[Doubt, ...]:
+    """The weightiest first."""
+    match, flake = evidence.match, evidence.flake
+    if match is None:
+        fault = evidence.failure.kind is Kind.INFRASTRUCTURE
+        repeats_here_alone = evidence.streak > 1 and not evidence.hits_other_pulls
+        return (Doubt.KEEPS_FAILING,) if fault and repeats_here_alone else ()
+    holds = {
+        Doubt.CLOSED: flake.state is not IssueState.OPEN,
+        Doubt.NEVER_FLAKY: evidence.never_flaky,
+        Doubt.KEEPS_FAILING: evidence.streak >= RUNNING_STREAK,
+        Doubt.FAILED_AGAIN: 1 < evidence.streak < RUNNING_STREAK,
+        Doubt.CLAIMS_FIX: flake.claimed_fixed,
+        Doubt.EDITS_TRACE: bool(evidence.touched_files),
+        Doubt.NAME_ONLY: match.basis is Basis.NAME,
+        Doubt.UNVETTED: not match.vetted,
+        Doubt.ONLY_SOURCE: flake.only_source,
+    }
+    return tuple(doubt for doubt, held in holds.items() if held)
