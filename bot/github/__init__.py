@@ -1,1 +1,64 @@
-"""The typed GitHub client."""
+"""The typed GitHub client: tokens, ETags, pages, limits and redirects."""
+
+from bot.github.app import GitHub, convert_manifest
+from bot.github.errors import (
+    Forbidden,
+    GitHubError,
+    Gone,
+    Moved,
+    NotFound,
+    RateLimited,
+    Unavailable,
+)
+from bot.github.models import (
+    Annotation,
+    App,
+    CheckRun,
+    Comment,
+    Delivery,
+    HookConfig,
+    Installation,
+    Issue,
+    IssueEvent,
+    Model,
+    PullRequest,
+    RegisteredApp,
+    Repository,
+    Role,
+    Status,
+    User,
+    WorkflowJob,
+    WorkflowRun,
+)
+from bot.github.repo import RepoClient
+
+__all__ = [
+    "Annotation",
+    "App",
+    "CheckRun",
+    "Comment",
+    "Delivery",
+    "Forbidden",
+    "GitHub",
+    "GitHubError",
+    "Gone",
+    "HookConfig",
+    "Installation",
+    "Issue",
+    "IssueEvent",
+    "Model",
+    "Moved",
+    "NotFound",
+    "PullRequest",
+    "RateLimited",
+    "RegisteredApp",
+    "RepoClient",
+    "Repository",
+    "Role",
+    "Status",
+    "Unavailable",
+    "User",
+    "WorkflowJob",
+    "WorkflowRun",
+    "convert_manifest",
+]

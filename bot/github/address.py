@@ -1,0 +1,60 @@
+"""Requests below one repository's address, which a rename or a transfer changes."""
+
+import re
+from collections.abc import AsyncIterator, Awaitable, Callable
+from functools import partial
+from typing import Any
+
+from bot.github.answers import Answer, M, parse
+from bot.github.connection import PER_PAGE, Connection
+from bot.github.errors import Moved
+from bot.github.models import Repository
+
+FULL_NAME = re.compile(r"\w[\w.-]*/(?!\.\.?$)[\w.-]+", re.ASCII)
+DOWNLOAD_REDIRECT = 302
+
+
+class RepoAddress:
+    """Paths are URI templates below `/repos/OWNER/NAME`; keyword arguments fill them in."""
+
+    def __init__(self, connection: Connection, full_name: str) -> None:
+        if not FULL_NAME.fullmatch(full_name):
+            raise ValueError(f"{full_name!r} is not a repository's name of the form OWNER/NAME")
+        self.connection = connection
+        self.full_name = full_name
+
+    async def repository(self) -> Repository:
+        try:
+            answer = await self.connection.get(self.connection.url(f"/repos/{self.full_name}"))
+        except Moved as moved:
+            answer = await self.connection.get(moved.location)
+        repository = answer.parse(Repository)
+        self.full_name = repository.full_name
+        return repository
+
+    async def get(self, path: str, /, *, cached: bool = True, **values: Any) -> Answer:
+        return await self._follow(partial(self.connection.get, cached=cached), path, values)
+
+    async def write(self, method: str, path: str, data: object = None, /, **values: Any) -> Answer:
+        return await self._follow(partial(self.connection.write, method, data=data), path, values)
+
+    async def each(
+        self, model: type[M], path: str, key: str | None = None, /, **query: Any
+    ) -> AsyncIterator[M]:
+        """Every item of a list. Wrapped lists are large and short-lived, so they are not cached."""
+        query["per_page"] = PER_PAGE
+        page = await self.get(f"{path}{{?{','.join(query)}}}", cached=key is None, **query)
+        async for item in self.connection.items(page, key):
+            yield parse(model, item)
+
+    async def _follow(
+        self, send: Callable[[str], Awaitable[Answer]], path: str, values: dict[str, Any]
+    ) -> Answer:
+        """Repeat a redirected request if the whole repository moved, not just an issue in it."""
+        name = self.full_name
+        try:
+            return await send(self.connection.url(f"/repos/{name}{path}", **values))
+        except Moved as moved:
+            if moved.status == DOWNLOAD_REDIRECT or (await self.repository()).full_name == name:
+                raise
+        return await send(self.connection.url(f"/repos/{self.full_name}{path}", **values))

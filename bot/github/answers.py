@@ -1,0 +1,100 @@
+"""What an answer from GitHub means. No I/O."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+from gidgethub.sansio import RateLimit
+from pydantic import BaseModel, ValidationError
+
+from bot.github.errors import Forbidden, GitHubError, Gone, NotFound, Unavailable
+
+M = TypeVar("M", bound=BaseModel)
+
+FIRST_PAUSE = 60.0
+LONGEST_PAUSE = 3600.0
+
+
+@dataclass(frozen=True, slots=True)
+class Answer:
+    status: int
+    headers: Mapping[str, str]
+    body: bytes
+    next_page: str | None = None
+
+    def json(self) -> Any:
+        try:
+            return json.loads(self.body)
+        except ValueError:
+            raise Unavailable(self.status, "GitHub's answer is not JSON") from None
+
+    def parse(self, model: type[M]) -> M:
+        return parse(model, self.json())
+
+    @property
+    def message(self) -> str:
+        """GitHub's own words for a refusal."""
+        try:
+            data = json.loads(self.body)
+            errors = data.get("errors") or []
+            details = [errors] if isinstance(errors, str) else map(_describe, errors)
+            return ": ".join([data["message"], *details])
+        except (ValueError, AttributeError, KeyError, TypeError):
+            return "GitHub gave no reason"
+
+    @property
+    def rate_limit(self) -> RateLimit | None:
+        try:
+            return RateLimit.from_http(self.headers)
+        except (ValueError, OverflowError):
+            return None
+
+
+def parse(model: type[M], data: object) -> M:
+    try:
+        return model.model_validate(data)
+    except ValidationError as error:
+        fault = error.errors()[0]
+        field = ".".join([model.__name__, *map(str, fault["loc"])])
+        raise GitHubError(0, f"GitHub sent an unexpected {field}: {fault['msg']}") from None
+
+
+def _describe(error: Any) -> str:
+    if isinstance(error, dict):
+        return str(error.get("message") or f"{error.get('field')} {error.get('code')}")
+    return str(error)
+
+
+def pause_for(answer: Answer, *, now: float, strikes: int) -> float | None:
+    """The seconds to wait if the answer is a rate limit, after `strikes` others in a row."""
+    if answer.status not in (403, 429):
+        return None
+    limit = answer.rate_limit
+    if (retry_after := answer.headers.get("retry-after", "")).isdecimal():
+        pause = float(retry_after)
+    elif limit is not None and limit.remaining == 0:
+        pause = limit.reset_datetime.timestamp() - now
+    elif answer.status == 429 or "rate limit" in answer.message.lower():
+        pause = FIRST_PAUSE * 2 ** min(strikes, 6)
+    else:
+        return None
+    return min(max(pause, 1.0), LONGEST_PAUSE)
+
+
+def error_for(answer: Answer) -> GitHubError:
+    """The error for an answer of 400 or above that is no rate limit."""
+    status, message = answer.status, answer.message
+    if status >= 500:
+        return Unavailable(status, "GitHub had a server error")
+    if status == 404:
+        return NotFound(status, message)
+    if status == 410:
+        return Gone(status, message)
+    if status != 403:
+        return GitHubError(status, message)
+    # The header comes with other refusals too, so only the wording shows that it is the cause.
+    permission = answer.headers.get("x-accepted-github-permissions")
+    if permission and "not accessible" in message:
+        return Forbidden(status, f"{message}: it needs the permission {permission}", permission)
+    return Forbidden(status, message)

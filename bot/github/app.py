@@ -1,0 +1,115 @@
+"""GitHub as the app sees it: its registration, its deliveries and its installations."""
+
+from collections.abc import AsyncIterator
+from functools import partial
+
+import aiohttp
+from pydantic import SecretStr
+
+from bot.github.answers import parse
+from bot.github.connection import CACHE_BYTES, PER_PAGE, Connection, answer_cache
+from bot.github.credentials import TOKEN_SECONDS, FixedToken, RenewedToken, app_credentials
+from bot.github.errors import Forbidden, NotFound
+from bot.github.models import (
+    App,
+    Delivery,
+    HookConfig,
+    Installation,
+    Model,
+    RegisteredApp,
+    Repository,
+)
+from bot.github.repo import RepoClient, role_cache
+
+
+class AccessToken(Model):
+    token: SecretStr
+
+
+class GitHub:
+    """Keep one for the life of the process: it holds the tokens, ETags and rate limits."""
+
+    def __init__(
+        self,
+        session: aiohttp.ClientSession,
+        api_url: str,
+        app_id: int | str,
+        private_key: str,
+        *,
+        cache_bytes: int = CACHE_BYTES,
+    ) -> None:
+        self._connect = partial(Connection, session, api_url, cache=answer_cache(cache_bytes))
+        self._app = self._connect(app_credentials(app_id, private_key))
+        self._installations: dict[int, Connection] = {}
+        self._roles = role_cache()
+
+    async def app(self) -> App:
+        return (await self._app.get(self._app.url("/app"))).parse(App)
+
+    async def hook_config(self) -> HookConfig:
+        return (await self._app.get(self._app.url("/app/hook/config"))).parse(HookConfig)
+
+    async def installations(self) -> list[Installation]:
+        page = await self._app.get(self._app.url(f"/app/installations?per_page={PER_PAGE}"))
+        return [parse(Installation, item) async for item in self._app.items(page)]
+
+    async def deliveries(self) -> AsyncIterator[Delivery]:
+        """Recent attempts to deliver a webhook, newest first, without their payloads."""
+        url = self._app.url(f"/app/hook/deliveries?per_page={PER_PAGE}")
+        async for item in self._app.items(await self._app.get(url, cached=False)):
+            yield parse(Delivery, item)
+
+    async def delivery(self, delivery_id: int) -> Delivery:
+        url = self._app.url("/app/hook/deliveries/{id}", id=delivery_id)
+        return (await self._app.get(url, cached=False)).parse(Delivery)
+
+    async def redeliver(self, delivery_id: int) -> None:
+        url = self._app.url("/app/hook/deliveries/{id}/attempts", id=delivery_id)
+        await self._app.write("POST", url)
+
+    async def repositories(self, installation_id: int) -> list[Repository]:
+        connection = self._installation(installation_id)
+        url = connection.url(f"/installation/repositories?per_page={PER_PAGE}")
+        page = await connection.get(url)
+        return [parse(Repository, item) async for item in connection.items(page, "repositories")]
+
+    def repo(self, installation_id: int, full_name: str) -> RepoClient:
+        """A client for one repository. Making one costs nothing."""
+        return RepoClient(self._installation(installation_id), full_name, self._roles)
+
+    def forget(self, installation_id: int) -> None:
+        """Drop what is cached for an installation, as when it ends or its permissions change."""
+        if connection := self._installations.pop(installation_id, None):
+            connection.forget()
+
+    def budgets(self) -> dict[int, int]:
+        """The calls left this hour for each installation that has made one."""
+        return {
+            installation_id: remaining
+            for installation_id, connection in self._installations.items()
+            if (remaining := connection.remaining) is not None
+        }
+
+    def _installation(self, installation_id: int) -> Connection:
+        if installation_id not in self._installations:
+            token = RenewedToken(partial(self._new_token, installation_id), TOKEN_SECONDS)
+            self._installations[installation_id] = self._connect(token)
+        return self._installations[installation_id]
+
+    async def _new_token(self, installation_id: int) -> str:
+        url = self._app.url("/app/installations/{id}/access_tokens", id=installation_id)
+        try:
+            answer = await self._app.write("POST", url)
+        except NotFound:
+            # The caller would take NotFound to mean that its issue or file is gone.
+            raise Forbidden(404, f"the app has no installation {installation_id}") from None
+        return answer.parse(AccessToken).token.get_secret_value()
+
+
+async def convert_manifest(
+    session: aiohttp.ClientSession, api_url: str, code: str
+) -> RegisteredApp:
+    """Trade the code from the manifest flow for the new app's credentials. It works once."""
+    connection = Connection(session, api_url, FixedToken(None))
+    url = connection.url("/app-manifests/{code}/conversions", code=code)
+    return (await connection.write("POST", url)).parse(RegisteredApp)

@@ -1,0 +1,196 @@
+"""Requests under one identity: its token, its ETags and its rate limit."""
+
+import asyncio
+import time
+from collections.abc import AsyncIterator, Mapping
+from contextlib import asynccontextmanager
+from dataclasses import replace
+from typing import Any, TypeAlias
+
+import aiohttp
+from cachetools import LRUCache
+from gidgethub import sansio
+from yarl import URL
+
+from bot.github.answers import Answer, error_for, pause_for
+from bot.github.credentials import Credentials
+from bot.github.errors import Forbidden, GitHubError, Moved, NotFound, RateLimited, Unavailable
+
+API_VERSION = "2022-11-28"
+PER_PAGE = 100
+CACHE_BYTES = 16 * 2**20
+RETRY_DELAYS = (0.2, 1.0)
+TIMEOUT = aiohttp.ClientTimeout(total=30)
+DOWNLOAD_TIMEOUT = aiohttp.ClientTimeout(total=600, sock_connect=10, sock_read=30)
+NETWORK_ERRORS = (aiohttp.ClientError, TimeoutError)
+
+# One budget of bytes for the whole process, but no identity can see another's entries.
+AnswerCache: TypeAlias = "LRUCache[tuple[Connection, str], Answer]"
+
+
+def answer_cache(size: int = CACHE_BYTES) -> AnswerCache:
+    return LRUCache(size, getsizeof=_footprint)
+
+
+def _footprint(answer: Answer) -> int:
+    return len(answer.body) + 1024  # the key, the ETag and the objects around them
+
+
+class Connection:
+    def __init__(
+        self,
+        session: aiohttp.ClientSession,
+        api_url: str,
+        credentials: Credentials,
+        cache: "AnswerCache | None" = None,
+        *,
+        read_only: bool = False,
+    ) -> None:
+        self._session = session
+        self._api = URL(api_url.rstrip("/") + "/")
+        self._credentials = credentials
+        self._cache = answer_cache() if cache is None else cache
+        self._read_only = read_only
+        self._paused_until = 0.0
+        self._strikes = 0
+        self._limit: sansio.RateLimit | None = None
+
+    @property
+    def remaining(self) -> int | None:
+        """The calls left this hour, if GitHub has said."""
+        if self._limit is None:
+            return None
+        renewed = self._limit.reset_datetime.timestamp() <= time.time()
+        return self._limit.limit if renewed else self._limit.remaining
+
+    def url(self, template: str, **values: Any) -> str:
+        """Expand a URI template, which escapes each value and omits those that are None."""
+        return sansio.format_url(template, values, base_url=str(self._api))
+
+    async def get(self, url: str, *, cached: bool = True) -> Answer:
+        """Read, trying again briefly if GitHub is unavailable."""
+        for delay in RETRY_DELAYS:
+            try:
+                return await self._revalidate(url, cached)
+            except Unavailable:
+                await asyncio.sleep(delay)
+        return await self._revalidate(url, cached)
+
+    async def write(self, method: str, url: str, data: object = None) -> Answer:
+        """Write once. A write that seems to fail may have happened, so it is never repeated."""
+        if self._read_only:
+            raise Forbidden(0, "this client is read-only")
+        return await self._request(method, url, data)
+
+    async def items(self, page: Answer, key: str | None = None) -> AsyncIterator[Any]:
+        """Every item of a list, from its first page on. `key` names the list in a wrapper."""
+        while True:
+            data = page.json()
+            items = data.get(key) if key and isinstance(data, dict) else data
+            if not isinstance(items, list):
+                raise GitHubError(0, "GitHub sent something else in place of a list")
+            for item in items:
+                yield item
+            if page.next_page is None:
+                return
+            page = await self.get(page.next_page, cached=False)
+
+    @asynccontextmanager
+    async def download(self, signed_url: str) -> AsyncIterator[AsyncIterator[bytes]]:
+        """Stream from GitHub's storage, which must not be sent the token."""
+        url = URL(signed_url, encoded=True)
+        try:
+            async with self._session.get(url, timeout=DOWNLOAD_TIMEOUT) as response:
+                if response.status == 404:
+                    raise NotFound(404, "GitHub's storage does not have the file")
+                if response.status != 200:
+                    raise Unavailable(response.status, "GitHub's storage refused the download")
+                yield response.content.iter_any()
+        except NETWORK_ERRORS as error:
+            # aiohttp's errors quote the URL.
+            raise Unavailable(0, f"the download broke off ({type(error).__name__})") from None
+
+    def forget(self) -> None:
+        for key in [key for key in self._cache if key[0] is self]:
+            del self._cache[key]
+
+    async def _revalidate(self, url: str, cached: bool) -> Answer:
+        if not cached:
+            return await self._request("GET", url)
+        known = self._cache.get((self, url))
+        headers = {"if-none-match": known.headers["etag"]} if known else {}
+        answer = await self._request("GET", url, headers=headers)
+        if known and answer.status == 304:
+            return known
+        if _may_keep(answer) and _footprint(answer) <= self._cache.maxsize:
+            self._cache[self, url] = replace(answer, headers={"etag": answer.headers["etag"]})
+        else:
+            self._cache.pop((self, url), None)
+        return answer
+
+    async def _request(
+        self, method: str, url: str, data: object = None, headers: Mapping[str, str] | None = None
+    ) -> Answer:
+        if (pause := self._paused_until - time.monotonic()) > 0:
+            raise RateLimited(pause)
+        target = URL(url, encoded=True)
+        if not self._is_api(target):
+            raise GitHubError(0, f"GitHub pointed outside {self._api}, where no token may go")
+        token = await self._credentials.token()
+        answer = await self._send(method, target, token, data, headers or {})
+        if answer.status == 401 and self._credentials.reject(token):
+            token = await self._credentials.token()
+            answer = await self._send(method, target, token, data, headers or {})
+        self._note_limits(answer)
+        if answer.status >= 400:
+            raise error_for(answer)
+        if answer.status >= 300 and answer.status != 304:
+            location = target.join(URL(answer.headers.get("location", ""), encoded=True))
+            raise Moved(answer.status, "it has moved", str(location))
+        return answer
+
+    def _is_api(self, url: URL) -> bool:
+        api = self._api
+        same_origin = (url.scheme, url.host, url.port) == (api.scheme, api.host, api.port)
+        return same_origin and url.raw_path.startswith(api.raw_path)
+
+    async def _send(
+        self, method: str, url: URL, token: str | None, data: object, extra: Mapping[str, str]
+    ) -> Answer:
+        headers = sansio.create_headers("flakebot", accept="application/vnd.github+json")
+        headers |= {"x-github-api-version": API_VERSION, **extra}
+        if token:
+            headers["authorization"] = f"Bearer {token}"
+        try:
+            # Left to itself, aiohttp would follow a 301 by turning a POST into a GET.
+            async with self._session.request(
+                method, url, json=data, headers=headers, allow_redirects=False, timeout=TIMEOUT
+            ) as response:
+                link = response.links.get("next")
+                next_page = str(link["url"]) if link else None
+                return Answer(response.status, response.headers, await response.read(), next_page)
+        except NETWORK_ERRORS as error:
+            reason = type(error).__name__
+            raise Unavailable(0, f"GitHub did not answer at {self._api} ({reason})") from None
+
+    def _note_limits(self, answer: Answer) -> None:
+        if (limit := answer.rate_limit) is not None:
+            self._limit = limit
+        pause = pause_for(answer, now=time.time(), strikes=self._strikes)
+        if pause is None:
+            self._strikes = 0
+            return
+        now = time.monotonic()
+        if now >= self._paused_until:  # calls that were in flight together are one strike
+            self._strikes += 1
+            self._paused_until = now + pause
+        raise RateLimited(self._paused_until - now, answer.status)
+
+
+def _may_keep(answer: Answer) -> bool:
+    """An ETag covers only the body, so a full page can gain a next page and still give 304."""
+    if answer.status != 200 or "etag" not in answer.headers:
+        return False
+    if answer.next_page is not None or not answer.body.lstrip().startswith(b"["):
+        return True
+    return len(answer.json()) < PER_PAGE

@@ -1,0 +1,68 @@
+"""The three ways to sign a request: as the app, as one installation, or with a given token."""
+
+import asyncio
+import time
+from collections.abc import Awaitable, Callable
+from typing import Protocol
+
+import jwt
+from gidgethub.apps import get_jwt
+
+from bot.github.errors import GitHubError
+
+# Both are well short of the real lifetimes, 10 and 60 minutes.
+JWT_SECONDS = 5 * 60
+TOKEN_SECONDS = 50 * 60
+
+
+class Credentials(Protocol):
+    async def token(self) -> str | None:
+        """The bearer token for the next request."""
+
+    def reject(self, token: str | None) -> bool:
+        """Note that GitHub answered 401 to a token. True if another may do better."""
+
+
+class FixedToken:
+    def __init__(self, token: str | None) -> None:
+        self._token = token or None
+
+    async def token(self) -> str | None:
+        return self._token
+
+    def reject(self, token: str | None) -> bool:
+        return False
+
+
+class RenewedToken:
+    """A token that is made when first needed, once however many callers wait for it."""
+
+    def __init__(self, make: Callable[[], Awaitable[str]], seconds: float) -> None:
+        self._make = make
+        self._seconds = seconds
+        self._token: str | None = None
+        self._renew_at = 0.0
+        self._lock = asyncio.Lock()
+
+    async def token(self) -> str:
+        async with self._lock:
+            if self._token is None or time.monotonic() >= self._renew_at:
+                self._token = await self._make()
+                self._renew_at = time.monotonic() + self._seconds
+            return self._token
+
+    def reject(self, token: str | None) -> bool:
+        if token == self._token:  # or else another caller has renewed it already
+            self._token = None
+        return True
+
+
+def app_credentials(app_id: int | str, private_key: str) -> Credentials:
+    async def sign() -> str:
+        try:
+            # Loading an RSA key takes tens of milliseconds.
+            return await asyncio.to_thread(get_jwt, app_id=str(app_id), private_key=private_key)
+        except (jwt.PyJWTError, ValueError, TypeError, AttributeError):
+            raise GitHubError(0, "the app's private key is not an RSA key in PEM form") from None
+
+    return RenewedToken(sign, JWT_SECONDS)

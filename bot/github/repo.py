@@ -1,0 +1,305 @@
+"""Every call that flakebot makes about one repository."""
+
+from base64 import b64decode
+from collections.abc import AsyncIterator, Sequence
+from contextlib import asynccontextmanager, suppress
+from datetime import UTC, datetime
+from typing import Self, TypeAlias
+
+import aiohttp
+from cachetools import TTLCache
+
+from bot.github.address import DOWNLOAD_REDIRECT, RepoAddress
+from bot.github.answers import parse
+from bot.github.connection import Connection
+from bot.github.credentials import FixedToken
+from bot.github.errors import GitHubError, Moved, NotFound
+from bot.github.models import (
+    Annotation,
+    ChangedFile,
+    CheckRun,
+    Comment,
+    Commit,
+    Comparison,
+    Issue,
+    IssueEvent,
+    Label,
+    Permission,
+    PullRequest,
+    Repository,
+    Role,
+    WorkflowJob,
+    WorkflowRun,
+)
+
+ROLE_SECONDS = 60
+RUNS_PER_SEARCH = 1000
+
+RoleCache: TypeAlias = "TTLCache[tuple[Connection, str, str], Role]"
+
+
+def role_cache() -> RoleCache:
+    return TTLCache(maxsize=4096, ttl=ROLE_SECONDS)
+
+
+class RepoClient:
+    """Follows the repository through a rename. An issue that has left it raises `Moved`."""
+
+    def __init__(self, connection: Connection, full_name: str, roles: RoleCache) -> None:
+        self._api = RepoAddress(connection, full_name)
+        self._roles = roles
+
+    @classmethod
+    def with_token(
+        cls, session: aiohttp.ClientSession, api_url: str, full_name: str, token: str | None
+    ) -> Self:
+        """A client that reads with a person's token, or with none, and refuses to write."""
+        connection = Connection(session, api_url, FixedToken(token), read_only=True)
+        return cls(connection, full_name, role_cache())
+
+    @property
+    def full_name(self) -> str:
+        return self._api.full_name
+
+    @property
+    def budget(self) -> int | None:
+        """The calls left this hour, if GitHub has said."""
+        return self._api.connection.remaining
+
+    async def repository(self) -> Repository:
+        return await self._api.repository()
+
+    async def role(self, login: str) -> Role:
+        key = (self._api.connection, self.full_name, login.lower())
+        if (role := self._roles.get(key)) is None:
+            try:
+                answer = await self._api.get("/collaborators/{login}/permission", login=login)
+                role = answer.parse(Permission).role
+            except NotFound:
+                role = Role.NONE
+            self._roles[key] = role
+        return role
+
+    # Issues and comments
+
+    async def issues(
+        self,
+        *,
+        labels: str | Sequence[str] = (),
+        creator: str | None = None,
+        state: str = "open",
+        since: datetime | None = None,
+    ) -> AsyncIterator[Issue]:
+        """Issues, not PRs, with all of `labels` and updated from `since` on. Oldest first."""
+        names = [labels] if isinstance(labels, str) else labels
+        with_commas = {name.lower() for name in names if "," in name}  # GitHub would split these
+        async for issue in self._api.each(
+            Issue,
+            "/issues",
+            labels=",".join(name for name in names if "," not in name) or None,
+            creator=creator,
+            state=state,
+            since=_timestamp(since),
+            sort="created",
+            direction="asc",  # so that a new issue does not shift the pages
+        ):
+            if not issue.is_pull and with_commas <= {name.lower() for name in issue.labels}:
+                yield issue
+
+    async def issue(self, number: int, *, follow: bool = False) -> Issue:
+        """With `follow`, a transferred issue is read where it is now."""
+        try:
+            return (await self._api.get(f"/issues/{number}")).parse(Issue)
+        except Moved as moved:
+            if not follow:
+                raise
+            return (await self._api.connection.get(moved.location)).parse(Issue)
+
+    async def issue_events(self, number: int) -> list[IssueEvent]:
+        return [event async for event in self._api.each(IssueEvent, f"/issues/{number}/events")]
+
+    async def create_issue(self, title: str, body: str, labels: Sequence[str] = ()) -> Issue:
+        """GitHub may drop the labels without a word; the issue returned shows which it kept."""
+        data = {"title": title, "body": body, "labels": list(labels)}
+        return (await self._api.write("POST", "/issues", data)).parse(Issue)
+
+    async def edit_issue(
+        self,
+        number: int,
+        *,
+        title: str | None = None,
+        body: str | None = None,
+        state: str | None = None,
+        state_reason: str | None = None,
+    ) -> Issue:
+        fields = {"title": title, "body": body, "state": state, "state_reason": state_reason}
+        data = {name: value for name, value in fields.items() if value is not None}
+        return (await self._api.write("PATCH", f"/issues/{number}", data)).parse(Issue)
+
+    async def labels(self) -> list[str]:
+        return [label.name async for label in self._api.each(Label, "/labels")]
+
+    async def ensure_label(self, name: str, colour: str, description: str) -> None:
+        """Create a label unless it exists, in which case its look is left alone."""
+        with suppress(NotFound):
+            await self._api.get("/labels/{name}", name=name)
+            return
+        data = {"name": name, "color": colour.removeprefix("#"), "description": description}
+        try:
+            await self._api.write("POST", "/labels", data)
+        except GitHubError as error:
+            if "already_exists" not in error.message:
+                raise
+
+    async def add_labels(self, number: int, labels: Sequence[str]) -> None:
+        await self._api.write("POST", f"/issues/{number}/labels", {"labels": list(labels)})
+
+    async def remove_label(self, number: int, name: str) -> None:
+        """Does nothing if the issue lacks the label."""
+        with suppress(NotFound):
+            await self._api.write("DELETE", f"/issues/{number}/labels/{{name}}", name=name)
+
+    async def comments(self, number: int) -> list[Comment]:
+        """Oldest first."""
+        return [comment async for comment in self._api.each(Comment, f"/issues/{number}/comments")]
+
+    async def create_comment(self, number: int, body: str) -> Comment:
+        answer = await self._api.write("POST", f"/issues/{number}/comments", {"body": body})
+        return answer.parse(Comment)
+
+    async def edit_comment(self, comment_id: int, body: str) -> Comment:
+        answer = await self._api.write("PATCH", f"/issues/comments/{comment_id}", {"body": body})
+        return answer.parse(Comment)
+
+    async def delete_comment(self, comment_id: int) -> None:
+        """Does nothing if the comment is already gone."""
+        with suppress(NotFound):
+            await self._api.write("DELETE", f"/issues/comments/{comment_id}")
+
+    async def react(self, comment_id: int, content: str) -> None:
+        path = f"/issues/comments/{comment_id}/reactions"
+        await self._api.write("POST", path, {"content": content})
+
+    # Pull requests and commits
+
+    async def pull(self, number: int) -> PullRequest:
+        return (await self._api.get(f"/pulls/{number}")).parse(PullRequest)
+
+    def pulls(self, *, state: str = "open", head: str | None = None) -> AsyncIterator[PullRequest]:
+        """Newest first. `head` is "owner:branch"."""
+        if head is not None and ":" not in head:  # GitHub would ignore it and list every PR
+            raise ValueError(f"{head!r} is not a head of the form OWNER:BRANCH")
+        return self._api.each(PullRequest, "/pulls", state=state, head=head)
+
+    async def pull_files(self, number: int) -> list[str]:
+        """The paths that a PR touches, old names included. GitHub lists 3,000 files at most."""
+        return [
+            path
+            async for file in self._api.each(ChangedFile, f"/pulls/{number}/files")
+            for path in (file.filename, file.previous_filename)
+            if path
+        ]
+
+    async def file(self, path: str) -> bytes | None:
+        """A file of up to 1 MB on the default branch, or None if there is no such file."""
+        try:
+            answer = await self._api.get("/contents{/parts*}", parts=path.strip("/").split("/"))
+        except NotFound:
+            return None
+        match answer.json():
+            case {"type": "file", "encoding": "base64", "content": str(content)}:
+                return b64decode(content)
+            case {"type": "file"}:
+                raise GitHubError(0, f"{path} is larger than 1 MB")
+        return None
+
+    async def contains(self, sha: str, ancestor: str) -> bool | None:
+        """Whether `ancestor` is in the history of `sha`; None if GitHub cannot compare them."""
+        if sha == ancestor:
+            return True
+        try:
+            path = "/compare/{base}...{head}?per_page=1"
+            answer = await self._api.get(path, base=ancestor, head=sha)
+        except GitHubError as error:
+            if isinstance(error, NotFound) or error.status == 422:
+                return None
+            raise
+        known = {"ahead": True, "identical": True, "behind": False, "diverged": False}
+        return known.get(answer.parse(Comparison).status)
+
+    async def branch_head(self, branch: str, until: datetime | None = None) -> str | None:
+        """A branch's last commit up to a time. GitHub goes by commit dates, not by pushes."""
+        try:
+            path = "/commits{?sha,until,per_page}"
+            answer = await self._api.get(path, sha=branch, until=_timestamp(until), per_page=1)
+        except GitHubError as error:
+            if isinstance(error, NotFound) or error.status == 409:  # 409: no commits at all
+                return None
+            raise
+        return next((parse(Commit, commit).sha for commit in answer.json()), None)
+
+    # Checks and Actions
+
+    async def check_run(self, check_run_id: int) -> CheckRun:
+        return (await self._api.get(f"/check-runs/{check_run_id}", cached=False)).parse(CheckRun)
+
+    async def annotations(self, check_run_id: int) -> list[Annotation]:
+        path = f"/check-runs/{check_run_id}/annotations"
+        return [annotation async for annotation in self._api.each(Annotation, path)]
+
+    async def run(self, run_id: int) -> WorkflowRun:
+        return (await self._api.get(f"/actions/runs/{run_id}")).parse(WorkflowRun)
+
+    async def runs(
+        self, *, created_since: datetime | None = None, head_sha: str | None = None
+    ) -> AsyncIterator[WorkflowRun]:
+        """Newest first. A search ends at 1,000 runs, so the next starts where it stopped."""
+        since = _timestamp(created_since)
+        created = since and f">={since}"
+        seen: set[int] = set()
+        while True:
+            listed, before = 0, len(seen)
+            async for run in self._api.each(
+                WorkflowRun, "/actions/runs", "workflow_runs", created=created, head_sha=head_sha
+            ):
+                listed += 1
+                if run.id not in seen:
+                    seen.add(run.id)
+                    yield run
+            if listed < RUNS_PER_SEARCH or not (created or head_sha):
+                return
+            oldest = _timestamp(run.created_at)
+            if len(seen) == before:
+                raise GitHubError(0, f"GitHub cannot list past the 1,000 runs created at {oldest}")
+            created = f"{since}..{oldest}" if since else f"<={oldest}"
+
+    async def job(self, job_id: int) -> WorkflowJob:
+        return (await self._api.get(f"/actions/jobs/{job_id}", cached=False)).parse(WorkflowJob)
+
+    async def jobs(self, run_id: int, all_attempts: bool = False) -> list[WorkflowJob]:
+        path, attempts = f"/actions/runs/{run_id}/jobs", "all" if all_attempts else "latest"
+        return [job async for job in self._api.each(WorkflowJob, path, "jobs", filter=attempts)]
+
+    @asynccontextmanager
+    async def job_log(self, job_id: int) -> AsyncIterator[AsyncIterator[bytes]]:
+        """A job's log in chunks. `NotFound` until it is there, `Gone` once it has expired."""
+        try:
+            answer = await self._api.get(f"/actions/jobs/{job_id}/logs", cached=False)
+        except Moved as moved:
+            if moved.status != DOWNLOAD_REDIRECT:
+                raise
+            signed_url = moved.location
+        else:
+            raise GitHubError(answer.status, "GitHub gave no address for the log")
+        async with self._api.connection.download(signed_url) as chunks:
+            yield chunks
+
+    async def rerun_job(self, job_id: int) -> None:
+        await self._api.write("POST", f"/actions/jobs/{job_id}/rerun")
+
+    async def rerun_failed_jobs(self, run_id: int) -> None:
+        await self._api.write("POST", f"/actions/runs/{run_id}/rerun-failed-jobs")
+
+
+def _timestamp(moment: datetime | None) -> str | None:
+    return None if moment is None else f"{moment.astimezone(UTC):%Y-%m-%dT%H:%M:%SZ}"
