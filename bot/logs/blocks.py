@@ -1,0 +1,81 @@
+"""Cuts a stream into blocks of whole lines, and brings each to one plain form.
+
+In that form a block is valid UTF-8 without colour, and every line ends in LF. A line's first byte
+keeps the file's own numbering: see `SAME_LINE` and `AFTER_BLANK`.
+"""
+
+import re
+from collections.abc import Iterator
+
+from bot.logs.layout import restore_layout
+from bot.logs.limits import MAX_LINE_BYTES, MIB, Unreadable
+
+BLOCK_BYTES = MIB
+
+_ESCAPE = re.compile(
+    rb"\x1b(?:\[[0-?]*[ -/]*[@-~]"  # colour and cursor movement
+    rb"|[\]_][^\x07\x1b\n]*(?:\x07|\x1b\\)"  # titles, links, Buildkite's clock
+    rb"|[()][0-B]|[=>78M])?"
+)
+_JENKINS_NOTE = re.compile(rb"\x1b\[8mha:[^\x1b\n]*")
+_LINE_END = re.compile(rb"\r\r+")
+_BOM = "\ufeff"
+
+
+class Cutter:
+    """Where blocks end depends only on the text, never on how it arrived."""
+
+    def __init__(self, size: int = BLOCK_BYTES) -> None:
+        self._size = size
+        self._held = bytearray()
+        self._searched = 0
+
+    def push(self, data: bytes) -> Iterator[bytes]:
+        self._held += data
+        while end := self._first_block_end():
+            with memoryview(self._held) as view:
+                block = bytes(view[:end])
+            del self._held[:end]
+            self._searched = 0
+            yield block
+
+    def rest(self) -> bytes:
+        return bytes(self._held[:MAX_LINE_BYTES])
+
+    def _first_block_end(self) -> int:
+        held = self._held
+        if len(held) <= self._size:
+            return 0
+        if not self._searched and (end := held.rfind(b"\n", 0, self._size) + 1):
+            return end
+        if end := held.find(b"\n", self._searched, MAX_LINE_BYTES + 1) + 1:
+            return end
+        self._searched = len(held)
+        if len(held) <= MAX_LINE_BYTES:
+            return 0
+        if end := held.rfind(b"\r", 0, MAX_LINE_BYTES) + 1:
+            return end
+        raise Unreadable(f"a line is longer than {MAX_LINE_BYTES // MIB} MiB")
+
+
+def plain(block: bytes) -> bytes:
+    """The block without what a terminal would not show, and with LF or a lone CR ending lines."""
+    if b"\x1b" in block:
+        if b"\x1b[8m" in block[:4096]:
+            block = _JENKINS_NOTE.sub(b"", block)
+        block = _ESCAPE.sub(b"", block)
+    if b"\0" in block:
+        block = block.replace(b"\0", b"")
+    if not block.isascii():
+        text = block.decode(errors="replace")
+        if "\ufffd" in text or _BOM in text:
+            block = text.replace(_BOM, "").encode()
+    if b"\r" in block:
+        block = _LINE_END.sub(b"\r", block).replace(b"\r\n", b"\n")
+    return block
+
+
+def normalise(block: bytes, *, whole: bool) -> bytes:
+    """`whole` says that the block is all of the log."""
+    block = restore_layout(plain(block), whole=whole)
+    return block.replace(b"\r", b"\n\r") if b"\r" in block else block

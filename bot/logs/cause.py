@@ -1,0 +1,64 @@
+"""What a trace or an error report says, before it is known whose failure it is."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from textwrap import dedent
+
+from bot.logs.limits import EXCERPT_LINES, EXCERPT_WIDTH, FRAMES_KEPT, MESSAGE_LINES, MESSAGE_WIDTH
+from bot.logs.lines import Line
+from bot.logs.model import Failure, Frame, Kind
+
+
+@dataclass(frozen=True, slots=True)
+class Cause:
+    """The innermost error. The fields mean what they do in `Failure`."""
+
+    message: str = ""
+    error_type: str | None = None
+    source_line: str | None = None
+    frames: tuple[Frame, ...] = ()
+    lines: tuple[int, int] | None = None  # where the trace stands, if a trace parser found it
+
+
+# Finds the first trace of one language among the lines, or returns None.
+TraceParser = Callable[[Sequence[Line]], Cause | None]
+
+
+def describe(
+    kind: Kind,
+    lines: Sequence[Line],
+    cause: Cause,
+    *,
+    test: str | None = None,
+    runner: str | None = None,
+) -> Failure:
+    """A failure of bounded size that points at `lines`, of which there must be at least one."""
+    filled = [index for index, line in enumerate(lines) if line.text] or [0]
+    lines = lines[filled[0] : filled[-1] + 1]
+    message = "\n".join(cause.message.strip().split("\n")[:MESSAGE_LINES])[:MESSAGE_WIDTH]
+    numbers = lines[0].number, lines[-1].number
+    return Failure(
+        kind=kind,
+        message=message.rstrip(),
+        lines=(min(numbers), max(numbers)),
+        test=test,
+        error_type=cause.error_type,
+        source_line=cause.source_line,
+        frames=cause.frames[:FRAMES_KEPT],
+        excerpt=_excerpt(lines, message),
+        runner=runner,
+    )
+
+
+def _excerpt(lines: Sequence[Line], message: str) -> str:
+    """All of a short passage; of a long one, its start and the part around the message."""
+    texts = [line.text[:EXCERPT_WIDTH] for line in lines]
+    if len(texts) > EXCERPT_LINES:
+        head = EXCERPT_LINES // 6
+        rest = EXCERPT_LINES - head
+        gist = message.partition("\n")[0][:80]
+        found = (index for index in reversed(range(len(texts))) if gist and gist in texts[index])
+        start = min(max(head, next(found, 0) - rest // 2), len(texts) - rest)
+        gap = ["..."] if start > head else []
+        texts = [*texts[:head], *gap, *texts[start : start + rest]]
+    return dedent("\n".join(texts))

@@ -1,0 +1,85 @@
+"""Reads a log as it arrives, in constant memory."""
+
+import shlex
+from collections.abc import Iterable
+
+from bot.logs.blocks import BLOCK_BYTES, Cutter, normalise
+from bot.logs.conclusion import conclude
+from bot.logs.decoding import Decoder
+from bot.logs.limits import Unreadable
+from bot.logs.model import Failure, Reading
+from bot.logs.report import Report
+from bot.logs.runners import READERS
+from bot.logs.scanner import Scanner
+
+
+class LogReader:
+    """Give it a log in chunks of any size, then call `finish` once."""
+
+    def __init__(self, *, block_bytes: int = BLOCK_BYTES) -> None:
+        self._readers = [reader(Report(reader.name)) for reader in READERS]
+        self._decoder = Decoder()
+        self._cutter = Cutter(block_bytes)
+        self._scanner = Scanner(self._readers)
+        self._whole = True
+        self._stopped_by: str | None = None
+
+    @property
+    def exhausted(self) -> bool:
+        """A limit was passed, and further chunks will be ignored."""
+        return self._stopped_by is not None
+
+    def feed(self, chunk: bytes) -> None:
+        self._feed(chunk, last=False)
+
+    def finish(self) -> Reading:
+        self._feed(b"", last=True)
+        try:
+            self._scanner.push(normalise(self._cutter.rest(), whole=self._whole))
+            self._scanner.finish()
+        except Unreadable as reason:
+            self._stop(reason)
+        for reader in self._readers:
+            try:
+                reader.finish()
+            except Unreadable as reason:
+                self._stop(reason)
+        return conclude([reader.report for reader in self._readers], self._stopped_by)
+
+    def _feed(self, chunk: bytes, *, last: bool) -> None:
+        if self.exhausted:
+            return
+        try:
+            for piece in self._decoder.push(chunk, last=last):
+                for block in self._cutter.push(piece):
+                    self._whole = False
+                    self._scanner.push(normalise(block, whole=False))
+        except Unreadable as reason:
+            self._stop(reason)
+
+    def _stop(self, reason: Unreadable) -> None:
+        self._stopped_by = self._stopped_by or str(reason)
+
+
+def read_log(chunks: Iterable[bytes]) -> Reading:
+    reader = LogReader()
+    for chunk in chunks:
+        reader.feed(chunk)
+        if reader.exhausted:
+            break
+    return reader.finish()
+
+
+def read_excerpt(text: str) -> tuple[Failure, ...]:
+    """The failures in text that someone pasted, which may be any fragment of a log."""
+    return read_log([text.encode(errors="replace")]).failures
+
+
+def command_for(failure: Failure) -> str | None:
+    """A shell command that runs only this failure's test."""
+    if not failure.test or failure.test.startswith("-"):  # a log must not smuggle in an option
+        return None
+    for reader in READERS:
+        if reader.name == failure.runner and (arguments := reader.command(failure)):
+            return shlex.join(arguments)
+    return None

@@ -1,0 +1,1 @@
+"""Readers for what goes wrong outside any test runner."""

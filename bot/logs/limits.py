@@ -1,0 +1,24 @@
+"""How much is read. Past a hard limit, reading stops and the result carries a doubt."""
+
+KIB = 1 << 10
+MIB = 1 << 20
+GIB = 1 << 30
+
+MAX_LOG_BYTES = 2 * GIB  # after unpacking
+MAX_LINE_BYTES = 4 * MIB
+MAX_FAILURES = 2_000
+MAX_ARCHIVE_MEMBERS = 2_000
+MAX_PIPED_ARCHIVE_BYTES = 64 * MIB  # a zip's index is at its end, so a piped one is held in memory
+
+# These only trim what is looked at or kept.
+REACH_BYTES = MIB  # how far a reader sees on either side of a marker
+LINE_WIDTH = 2_000
+MESSAGE_LINES = 20
+MESSAGE_WIDTH = 2_000
+EXCERPT_LINES = 60
+EXCERPT_WIDTH = 300
+FRAMES_KEPT = 40
+
+
+class Unreadable(Exception):
+    """Reading cannot go on. The text is a clause that a user can read."""

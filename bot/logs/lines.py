@@ -1,0 +1,128 @@
+"""The lines of a log as readers see them: numbered, and free of prefixes and colour."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import islice
+from typing import NamedTuple
+
+from bot.logs.limits import LINE_WIDTH, REACH_BYTES
+from bot.logs.prefixes import ERROR_FLAG, PREFIX
+
+SAME_LINE = b"\r"  # starts a line that shares its number with the one before
+AFTER_BLANK = b"\0"  # starts a line before which a blank one was dropped
+LINE_START = rf"[\r\x00]?{PREFIX}"
+
+_ADVANCE = {SAME_LINE: 0, AFTER_BLANK: 2}
+_prefix = re.compile(LINE_START, re.ASCII)
+
+
+class Line(NamedTuple):
+    number: int  # 1-based in the file as given; lines that only a CR divides share one
+    text: str  # keeps its indentation, but no trailing space
+    flagged: bool = False  # the CI system marked it as an error
+
+
+def clean(raw: bytes, number: int) -> Line:
+    text = _prefix.sub("", raw.decode(errors="ignore"), 1).rstrip()
+    if text.startswith(ERROR_FLAG):
+        return Line(number, text[len(ERROR_FLAG) :], True)
+    return Line(number, text)
+
+
+def lines_between(text: bytes, start: int, end: int) -> int:
+    """By how much the line number grows from the line at `start` to the line at `end`."""
+    count = text.count(b"\n", start, end)
+    if text.find(SAME_LINE, start + 1, end + 1) >= 0:
+        count -= text.count(SAME_LINE, start + 1, end + 1)
+    if text.find(AFTER_BLANK, start + 1, end + 1) >= 0:
+        count += text.count(AFTER_BLANK, start + 1, end + 1)
+    return count
+
+
+@dataclass(slots=True)
+class Place:
+    """A line with a view of its surroundings, as far as `REACH_BYTES` each way.
+
+    A place holds megabytes alive. Keep its `line`, not the place.
+    """
+
+    line: Line
+    _text: bytes
+    _start: int
+
+    @classmethod
+    def at(cls, text: bytes, start: int, number: int) -> "Place":
+        end = min(text.index(b"\n", start), start + LINE_WIDTH)
+        return cls(clean(text[start:end], number), text, start)
+
+    def after(self, limit: int | None = None) -> Iterator[Line]:
+        """The following lines, in order. Lazy: you pay only for those that you take."""
+        return islice(self._forwards(), limit)
+
+    def before(self, limit: int | None = None) -> Iterator[Line]:
+        """The preceding lines, nearest first. Lazy."""
+        return islice(self._backwards(), limit)
+
+    def until(self, end: re.Pattern[str], limit: int = 500) -> list[Line]:
+        """This line and those after it, short of the first that `end` matches."""
+        lines = [self.line]
+        for line in self.after(limit):
+            if end.match(line.text):
+                break
+            lines.append(line)
+        return lines
+
+    def earlier(self, literal: str) -> Iterator["Place"]:
+        """The preceding lines that contain `literal`, nearest first. Skips the rest at C speed."""
+        text, start, number = self._text, self._start, self.line.number
+        floor, wanted = max(0, start - REACH_BYTES), literal.encode()
+        while start > floor and (found := text.rfind(wanted, floor, start - 1)) >= 0:
+            previous = text.rfind(b"\n", 0, found) + 1
+            number -= lines_between(text, previous, start)
+            start = previous
+            yield Place.at(text, start, number)
+
+    def later(self, literal: str) -> Iterator["Place"]:
+        """The following lines that contain `literal`, in order. Skips the rest at C speed."""
+        text, start, number = self._text, self._start, self.line.number
+        ceiling, wanted = min(len(text) - 1, start + REACH_BYTES), literal.encode()
+        while (found := text.find(wanted, text.index(b"\n", start) + 1, ceiling)) >= 0:
+            following = text.rfind(b"\n", 0, found) + 1
+            number += lines_between(text, start, following)
+            start = following
+            yield Place.at(text, start, number)
+
+    def _forwards(self) -> Iterator[Line]:
+        text, number = self._text, self.line.number
+        ceiling = min(len(text), self._start + REACH_BYTES)
+        start = text.index(b"\n", self._start) + 1
+        while start < ceiling:
+            end = text.index(b"\n", start)
+            raw = text[start : min(end, start + LINE_WIDTH)]
+            number += _ADVANCE.get(raw[:1], 1)
+            yield clean(raw, number)
+            start = end + 1
+
+    def _backwards(self) -> Iterator[Line]:
+        text, start, number = self._text, self._start, self.line.number
+        floor = max(0, start - REACH_BYTES)
+        while start > floor:
+            number -= _ADVANCE.get(text[start : start + 1], 1)
+            end = start - 1
+            start = text.rfind(b"\n", 0, end) + 1
+            yield clean(text[start : min(end, start + LINE_WIDTH)], number)
+
+
+@dataclass(slots=True)
+class Hit(Place):
+    """The place where a marker matched. `hit["name"]` is a group, or "" if it took no part."""
+
+    match: re.Match[str]
+
+    def __getitem__(self, group: int | str) -> str:
+        return self.match[group] or ""
+
+    @classmethod
+    def of(cls, place: Place, match: re.Match[str]) -> "Hit":
+        return cls(place.line, place._text, place._start, match)

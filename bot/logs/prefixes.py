@@ -1,0 +1,33 @@
+"""What CI systems put before each line. The patterns are valid in both RE2 and `re`."""
+
+_CLOCK = r"\d\d:\d\d:\d\d"
+_INSTANT = rf"\d\d\d\d-\d\d-\d\d[T ]{_CLOCK}(?:[.,]\d+)?(?:Z|[+-]\d\d:?\d\d)?"
+_ISO = rf"\d\d\d\d-\d\d-\d\dT{_CLOCK}(?:\.\d+)?(?:Z|[+-]\d\d:?\d\d)"
+_MONTH = "(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)"
+
+TIMESTAMP = "|".join(
+    (
+        _ISO,  # Actions, Azure Pipelines, docker --timestamps
+        rf"\[(?:[a-z]+ )?{_INSTANT}\]",  # Jenkins pipelines, Buildkite, Taskcluster
+        rf"{_MONTH} [ \d]\d {_CLOCK}(?: [\w.-]+ [\w./-]+(?:\[\d+\])?:)?",  # syslog, ts on CircleCI
+        rf"{_CLOCK}(?:\.\d+)?",  # Jenkins's timestamper
+        rf"\[{_CLOCK}\]",
+    )
+)
+_SOURCE = "|".join(
+    (
+        r"[a-zA-Z][\w.-]*[-_]\d+ +\|",  # docker compose
+        r"#\d+ \d+\.\d+",  # docker build
+        r"\[(?:default|rank)\d+\]:",  # torchrun
+    )
+)
+_JOB_AND_STEP = rf"[^\t]+\t[^\t]+\t{_ISO}"  # gh run view --log
+
+PREFIX = (
+    rf"(?:(?:{TIMESTAMP}|{_JOB_AND_STEP})(?: |$))?"
+    rf"(?:(?:{_SOURCE})(?: |$))?"
+    rf"(?:(?:{TIMESTAMP})(?: |$))?"
+)
+
+# Actions puts this before whatever a problem matcher or an action calls an error.
+ERROR_FLAG = "##[error]"

@@ -1,0 +1,60 @@
+"""The protocol that each test runner's reader follows.
+
+A reader names the few lines that interest it with `@on`. One search over the whole log finds them
+all, and only then does Python run: the method gets a `Hit`, looks around it, and tells
+`self.report` what it saw.
+"""
+
+from collections.abc import Callable, Sequence
+from typing import Any, ClassVar, TypeVar
+
+from bot.logs.cause import Cause
+from bot.logs.lines import Hit, Line, Place
+from bot.logs.model import Failure, Frame, Kind
+from bot.logs.report import Report
+
+__all__ = ["Cause", "Failure", "Frame", "Hit", "Kind", "Line", "Place", "Reader", "on"]
+
+Handler = Callable[[Any, Hit], None]
+_H = TypeVar("_H", bound=Handler)
+
+
+def on(*markers: str) -> Callable[[_H], _H]:
+    """Call this method for each line that one of the markers matches.
+
+    A marker must be valid in both RE2 and `re`. With a leading `^` it matches just after the CI
+    system's prefix, and otherwise anywhere. It should match next to nothing in a passing run.
+    """
+
+    def mark(method: _H) -> _H:
+        vars(method).setdefault("markers", []).extend(markers)
+        return method
+
+    return mark
+
+
+class Reader:
+    """Reads one tool's output. Each log gets a fresh instance."""
+
+    name: ClassVar[str]
+
+    def __init__(self, report: Report) -> None:
+        self.report = report
+
+    def running(self, place: Place) -> str | None:
+        """The test that had started but not ended here. Asked only after a crash or a hang."""
+        return None
+
+    def finish(self) -> None:
+        """The log has ended: report whatever was held back."""
+
+    @staticmethod
+    def command(failure: Failure) -> Sequence[str] | None:
+        """The arguments, unquoted, of a command that runs only this failure's test."""
+        return None
+
+    @classmethod
+    def handlers(cls) -> list[tuple[str, Handler]]:
+        """Each marker with its method, in the order of definition."""
+        members = {name: m for base in reversed(cls.__mro__) for name, m in vars(base).items()}
+        return [(marker, m) for m in members.values() for marker in getattr(m, "markers", ())]

@@ -1,0 +1,136 @@
+"""Where a reader puts what it finds. Merges repeats and checks the runner's own count."""
+
+import re
+from collections.abc import Sequence
+
+from bot.logs.cause import Cause, describe
+from bot.logs.limits import MAX_FAILURES, Unreadable
+from bot.logs.lines import Line
+from bot.logs.model import Failure, Kind
+
+_NUMBER = re.compile(r"0x[0-9a-f]+|\d+")
+
+
+def gist(failure: Failure) -> tuple[str | None, str]:
+    """What two printings of one error share."""
+    return failure.error_type, _NUMBER.sub("0", failure.message.partition("\n")[0])
+
+
+def _detail(failure: Failure) -> tuple[bool, bool, bool]:
+    return (
+        bool(failure.message or failure.error_type),
+        bool(failure.frames),
+        "\n" in failure.excerpt,
+    )
+
+
+class Report:
+    """One runner's account of a log, which may hold several of its runs."""
+
+    def __init__(self, runner: str) -> None:
+        self.runner = runner
+        self.recoveries: dict[str, Failure] = {}
+        self.doubts: list[str] = []
+        self.runs_ended = 0
+        self.counted = 0
+        self.cut_short = False
+        self._open_runs = 0
+        self._entries: dict[tuple[int, str, str], Failure] = {}
+
+    def began(self) -> None:
+        """A run started, so its totals must follow. Call it once for each `ended`, or never."""
+        self._open_runs += 1
+
+    def failed(
+        self,
+        test: str | None,
+        lines: Sequence[Line],
+        cause: Cause,
+        *,
+        kind: Kind = Kind.TEST,
+        part: str = "",
+    ) -> None:
+        """Something failed, and `lines` show it.
+
+        Report a test as often as it is printed: within a run, the fullest printing is kept. If the
+        runner counts one test several times (a teardown, a subtest), give each its own `part`.
+        """
+        failure = describe(kind, lines, cause, test=test, runner=self.runner)
+        key = (self.runs_ended, test or failure.message, part)
+        known = self._entries.get(key)
+        if known is None:
+            self.expect(len(self._entries) + 1)
+        if known is None or _detail(failure) > _detail(known):
+            self._entries[key] = failure
+
+    def recovered(self, test: str, lines: Sequence[Line] = (), cause: Cause | None = None) -> None:
+        """A test passed on a retry, which withdraws its latest failure.
+
+        Give `lines` and `cause` if the failed attempt has not been reported.
+        """
+        keys = [key for key in self._entries if key[1] == test]
+        withdrawn = [self._entries.pop(key) for key in keys if key[0] == keys[-1][0]]
+        if lines:
+            cause = cause or Cause()
+            withdrawn.append(describe(Kind.TEST, lines, cause, test=test, runner=self.runner))
+        if withdrawn and len(self.recoveries) < MAX_FAILURES:
+            self.recoveries.setdefault(test, max(withdrawn, key=_detail))
+
+    def ended(self, failed: int | None, *, complete: bool = True) -> None:
+        """A run printed its totals. Call it after reporting the failures that they count.
+
+        `failed` leaves out recovered tests, and is None if the runner gives no number. `complete`
+        is false if it was interrupted or stopped early, so that some tests never ran.
+        """
+        if failed is None:
+            failed = self._read(run=self.runs_ended)
+        self.counted += failed
+        self.cut_short |= not complete
+        self._open_runs = max(0, self._open_runs - 1)
+        self.runs_ended += 1
+
+    def doubt(self, reason: str) -> None:
+        """There may be failures that were not read. `reason` is a clause that a user can read."""
+        if not self.doubts:
+            self.doubts.append(reason)
+
+    def expect(self, failures: int) -> None:
+        """Stops reading if there are too many. For a reader that holds failures back."""
+        if failures > MAX_FAILURES:
+            raise Unreadable(f"the log has more than {MAX_FAILURES:,} failures")
+
+    @property
+    def unfinished(self) -> bool:
+        return self._open_runs > 0
+
+    @property
+    def read(self) -> int:
+        """How many of the reported failures a runner's totals would count."""
+        return self._read()
+
+    @property
+    def accounted(self) -> bool:
+        if self.unfinished or self.cut_short or self.doubts:
+            return False
+        late = self._read(run=self.runs_ended)
+        return self.read == self.counted and not late
+
+    def failures(self) -> list[Failure]:
+        """One for each test, unless it failed in different ways."""
+        distinct: dict[str, list[Failure]] = {}
+        for (_, name, _), failure in self._entries.items():
+            kept = distinct.setdefault(name, [])
+            if kept and gist(kept[0]) == (None, ""):
+                kept[0] = failure
+            elif not kept or gist(failure) not in {(None, ""), *map(gist, kept)}:
+                kept.append(failure)
+        return [failure for kept in distinct.values() for failure in kept]
+
+    def _read(self, run: int | None = None) -> int:
+        entries = reversed(self._entries.items())
+        count = 0
+        for key, failure in entries:
+            if run is not None and key[0] != run:
+                break
+            count += failure.test is not None or failure.kind is Kind.TEST or bool(key[2])
+        return count
