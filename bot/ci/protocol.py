@@ -25,6 +25,8 @@ class Report:
     external_id: str = ""
     started_at: datetime | None = None
     branch: str | None = None  # a branch of this repository that the commit is on
+    branch_names: tuple[str, ...] = ()  # all such branches that are known, and the default one
+    summary: str = ""  # a check run's, in Markdown
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,6 +40,9 @@ class Examination:
 
 class NotReady(Exception):
     """Ask again shortly. The message is a clause that says what is missing."""
+
+    # What is known so far, if that corrects the report: to be recorded should asking never help.
+    partial: Examination | None = None
 
 
 class RerunState(StrEnum):

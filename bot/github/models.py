@@ -221,6 +221,7 @@ class WorkflowRun(Model):
     run_attempt: int = 1
     head_sha: str
     head_branch: str | None = None
+    repository: Repository
     head_repository: Repository | None = None
     pull_requests: tuple[LinkedPull, ...] = ()
     html_url: str = ""

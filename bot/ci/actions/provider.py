@@ -1,0 +1,100 @@
+"""Finds an Actions job, and reads its annotations and its log."""
+
+import asyncio
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+
+from bot.ci.actions.reruns import rerun_jobs
+from bot.ci.actions.translation import NAME, Locator, job_from, run_from
+from bot.ci.other import OtherChecks
+from bot.ci.protocol import Examination, NotReady, Report, Rerun
+from bot.ci.readings import doubting, read_stream
+from bot.github import Forbidden, Gone, NotFound, RepoClient, Unavailable
+from bot.logs import Reading, with_notes
+from bot.policy.jobs import Job, Outcome, Run
+
+APP_SLUG = "github-actions"
+
+_TIMED_OUT = re.compile(r"exceeded the maximum execution time")
+_RUNNER_LOST = re.compile(r"lost communication with the server|received a shutdown signal")
+
+
+class Actions:
+    name = NAME
+
+    def claims(self, report: Report) -> bool:
+        return report.app == APP_SLUG
+
+    async def find_jobs(self, repo: RepoClient, report: Report) -> list[tuple[Run, Job]]:
+        try:
+            job = await repo.job(report.id)
+        except NotFound:
+            # A check that a workflow's step created belongs to the same app, but is no job.
+            return await OtherChecks().find_jobs(repo, report)
+        run = await repo.run(job.run_id)
+        return [(run_from(run, run.repository.id), job_from(job))]
+
+    async def examine(self, repo: RepoClient, run: Run, job: Job) -> Examination:
+        if job.outcome not in (Outcome.FAILED, Outcome.CANCELLED):
+            return Examination(run, job, Reading())
+        try:
+            notes = await _failure_notes(repo, job)
+        except (Forbidden, Gone) as error:
+            doubt = f"the job's annotations could not be read: {error}"
+            return Examination(run, job, Reading(doubt=doubt))
+        timed_out = any(map(_TIMED_OUT.search, notes))
+        runner_lost = any(map(_RUNNER_LOST.search, notes))
+        if job.outcome is Outcome.CANCELLED and not (timed_out or runner_lost):
+            return Examination(run, job, Reading())
+
+        job = replace(job, outcome=Outcome.FAILED)
+        try:
+            async with repo.job_log(Locator.of(job).job_id) as chunks:
+                reading = await read_stream(chunks)
+        except NotFound:
+            if not (timed_out or runner_lost):
+                raise NotReady("GitHub has no log for the job") from None
+            # A lost runner may never upload its log. Any other log could hold more failures.
+            reading = Reading(doubt=None if runner_lost else "GitHub has no log for the job")
+        except Gone:
+            reading = Reading(doubt="the job's log has expired")
+        except Forbidden as error:
+            reading = Reading(doubt=f"the job's log could not be read: {error}")
+        except Unavailable as error:
+            pending = NotReady(f"the job's log could not be downloaded: {error}")
+            reading = await _annotated(Reading(doubt=str(pending)), notes)
+            pending.partial = Examination(run, job, reading)
+            raise pending from None
+        else:
+            return Examination(run, job, await asyncio.to_thread(with_notes, reading, notes))
+        return Examination(run, job, await _annotated(reading, notes))
+
+    async def rerun(self, repo: RepoClient, jobs: Sequence[tuple[Run, Job]]) -> list[Rerun]:
+        by_run: dict[int, list[Job]] = {}
+        for _, job in jobs:
+            by_run.setdefault(Locator.of(job).run_id, []).append(job)
+        return [
+            result
+            for run_id, asked in by_run.items()
+            for result in await rerun_jobs(repo, run_id, asked)
+        ]
+
+    def link_to_line(self, job: Job, line: int) -> str:
+        """The page numbers lines within a step, and the log does not mark where steps begin."""
+        step = Locator.of(job).step
+        return f"{job.url}#step:{step}:1" if job.url and step else job.url
+
+
+async def _failure_notes(repo: RepoClient, job: Job) -> list[str]:
+    try:
+        annotations = await repo.annotations(Locator.of(job).check_run_id)
+    except (NotFound, Unavailable) as error:
+        raise NotReady(f"the job's annotations could not be read: {error}") from None
+    return [note.message for note in annotations if note.annotation_level == "failure"]
+
+
+async def _annotated(missing_log: Reading, notes: Sequence[str]) -> Reading:
+    """What the annotations alone say, which never lifts the doubt about the log."""
+    reading = await asyncio.to_thread(with_notes, missing_log, notes)
+    return doubting(reading, missing_log.doubt) if missing_log.doubt else reading

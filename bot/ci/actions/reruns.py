@@ -1,0 +1,70 @@
+"""Reruns some jobs of one workflow run with at most one call, and none of them twice."""
+
+from collections.abc import Sequence
+
+from bot.ci.actions.translation import Locator, job_from
+from bot.ci.protocol import Rerun, RerunState
+from bot.github import GitHubError, NotFound, RateLimited, RepoClient, Unavailable
+from bot.policy.jobs import Job, Outcome
+
+IN_PROGRESS = "its workflow run is still in progress"
+
+
+async def rerun_jobs(repo: RepoClient, run_id: int, asked: Sequence[Job]) -> list[Rerun]:
+    try:
+        ended = (await repo.run(run_id)).status == "completed"
+        current = [job_from(job) for job in await repo.jobs(run_id)]
+    except (RateLimited, Unavailable):
+        raise
+    except GitHubError as error:
+        return [_refusal(asked, error)]
+
+    keys = {job.key for job in current}
+    redone = tuple(job for job in asked if job.key not in keys and _superseded(job, current))
+    due = tuple(job for job in asked if job.key in keys)
+    lost = tuple(job for job in asked if job not in redone and job not in due)
+    results = [Rerun(redone, RerunState.STARTED)]
+    if not ended:
+        results.append(Rerun(due + lost, RerunState.WAITING, IN_PROGRESS))
+    else:
+        results.append(Rerun(lost, RerunState.REFUSED, "it is no longer part of its workflow run"))
+        if due:
+            results.append(await _start(repo, run_id, due, current))
+    return [result for result in results if result.jobs]
+
+
+def _superseded(job: Job, current: Sequence[Job]) -> bool:
+    return any(other.name == job.name and other.attempt > job.attempt for other in current)
+
+
+async def _start(
+    repo: RepoClient, run_id: int, due: tuple[Job, ...], current: Sequence[Job]
+) -> Rerun:
+    keys = {job.key for job in due}
+    others_failed = any(job.outcome is Outcome.FAILED and job.key not in keys for job in current)
+    try:
+        if others_failed and len(keys) == 1:
+            # Only its copy in the latest attempt can be rerun.
+            copy = next(job for job in current if job.key in keys)
+            await repo.rerun_job(Locator.of(copy).job_id)
+            return Rerun(due, RerunState.STARTED)
+        await repo.rerun_failed_jobs(run_id)
+    except (RateLimited, Unavailable):
+        raise
+    except GitHubError as error:
+        return _refusal(due, error)
+    reason = "Actions can rerun one job of a run or all its failed jobs, so all were rerun"
+    return Rerun(due, RerunState.STARTED, reason if others_failed else "")
+
+
+def _refusal(jobs: Sequence[Job], error: GitHubError) -> Rerun:
+    """GitHub's refusals are all 403, and differ only in their wording."""
+    if "already running" in error.message or "current attempt" in error.message:
+        return Rerun(tuple(jobs), RerunState.WAITING, IN_PROGRESS)  # someone else was quicker
+    if isinstance(error, NotFound):
+        reason = "its workflow run no longer exists"
+    elif "over a month ago" in error.message:
+        reason = "GitHub does not rerun a workflow run that is over 30 days old"
+    else:
+        reason = f"GitHub refused: {error.message}"
+    return Rerun(tuple(jobs), RerunState.REFUSED, reason)

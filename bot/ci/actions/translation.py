@@ -1,0 +1,96 @@
+"""Workflow runs and jobs, in the providers' words. No I/O."""
+
+import re
+from typing import NamedTuple, Self
+
+from bot.ci.reports import digest, outcome_of, web_link
+from bot.github import WorkflowJob, WorkflowRun
+from bot.policy.jobs import Job, Outcome, Run
+
+NAME = "actions"
+
+# Other events, such as `workflow_run`, name the default branch but may check out anything.
+_BRANCH_EVENTS = {"push", "schedule", "workflow_dispatch"}
+_QUEUE_BRANCH = re.compile(r"gh-readonly-queue/.+/pr-(\d{1,9})-[0-9a-f]+")
+
+
+class Locator(NamedTuple):
+    run_id: int
+    job_id: int
+    check_run_id: int
+    step: int  # the first that did not succeed, or 0
+
+    @classmethod
+    def of(cls, job: Job) -> Self:
+        return cls(*map(int, job.locator.split("/")))
+
+    def __str__(self) -> str:
+        return "/".join(map(str, self))
+
+
+def run_key(run_id: int) -> str:
+    return f"{NAME}:{run_id}"
+
+
+def run_from(run: WorkflowRun, repository_id: int) -> Run:
+    source, ref = run.head_repository, run.head_branch
+    ours = source is not None and source.id == repository_id
+    on_pull = run.event.startswith("pull_request")
+    queue = _QUEUE_BRANCH.fullmatch(ref or "") if ours and not on_pull else None
+    on_branch = ours and run.event in _BRANCH_EVENTS and not queue
+    return Run(
+        key=run_key(run.id),
+        provider=NAME,
+        sha=run.head_sha,
+        workflow=_workflow(run),
+        event=run.event,
+        created_at=run.created_at,
+        outcome=outcome_of(run.status, run.conclusion),
+        attempt=run.run_attempt,
+        branch=ref if on_branch else None,
+        head=f"{source.owner}:{ref}" if source and ref and (on_pull or on_branch) else None,
+        pull=int(queue[1]) if queue else _pull(run, repository_id) if on_pull else None,
+        queued=queue is not None,
+        merged=on_pull and run.event != "pull_request_target",
+        # Two runs of one PR head may have been merged into different bases.
+        code=run.head_sha if on_branch or queue else run_key(run.id),
+    )
+
+
+def job_from(job: WorkflowJob) -> Job:
+    outcome = outcome_of(job.status, job.conclusion)
+    if outcome is Outcome.RUNNING:
+        identity = str(job.id)  # its start time changes when it leaves the queue
+    else:
+        # A partial rerun copies the other jobs under new ids. The outcome keeps namesakes apart.
+        ended_at = job.completed_at or job.started_at
+        identity = digest(job.name, job.started_at.timestamp(), ended_at.timestamp(), outcome)
+    stopped = (s.number for s in job.steps if s.conclusion in ("failure", "cancelled"))
+    return Job(
+        key=f"{run_key(job.run_id)}:{identity}",
+        run_key=run_key(job.run_id),
+        name=job.name,
+        outcome=outcome,
+        url=web_link(job.html_url),
+        locator=str(Locator(job.run_id, job.id, job.check_run_id, next(stopped, 0))),
+        started_at=job.started_at,
+        completed_at=job.completed_at,
+        attempt=job.run_attempt,
+        platform=", ".join(job.labels),
+    )
+
+
+def _workflow(run: WorkflowRun) -> str:
+    """The file's name, since a workflow's own name is neither unique nor fixed."""
+    return run.path.partition("@")[0].removeprefix(".github/workflows/") or run.name
+
+
+def _pull(run: WorkflowRun, repository_id: int) -> int | None:
+    """GitHub lists any open PR with a like head, even one into another repository."""
+    numbers = [
+        pull.number
+        for pull in run.pull_requests
+        if pull.base.repository_id == repository_id
+        and (pull.head.sha, pull.head.ref) == (run.head_sha, run.head_branch)
+    ]
+    return numbers[0] if len(numbers) == 1 else None

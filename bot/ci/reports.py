@@ -1,0 +1,85 @@
+"""GitHub's statuses and check runs, in the providers' words."""
+
+from datetime import UTC, datetime
+from hashlib import sha256
+
+from yarl import URL
+
+from bot.ci.protocol import Report
+from bot.github import CheckRun, Status
+from bot.policy.jobs import Outcome
+
+MAX_URL = 2000
+
+_STATES = {"success": Outcome.PASSED, "failure": Outcome.FAILED, "error": Outcome.FAILED}
+_CONCLUSIONS = {
+    "success": Outcome.PASSED,
+    "failure": Outcome.FAILED,
+    "timed_out": Outcome.FAILED,
+    "startup_failure": Outcome.FAILED,
+    "cancelled": Outcome.CANCELLED,
+    "skipped": Outcome.SKIPPED,
+    "neutral": Outcome.SKIPPED,
+    "stale": Outcome.SKIPPED,
+    "action_required": Outcome.SKIPPED,
+    "waiting": Outcome.RUNNING,
+    "pending": Outcome.RUNNING,
+}
+
+
+def outcome_of(status: str, conclusion: str | None) -> Outcome:
+    """A conclusion that GitHub has newly invented counts as "did not finish", never as a pass."""
+    if status != "completed":
+        return Outcome.RUNNING
+    return _CONCLUSIONS.get(conclusion or "", Outcome.CANCELLED)
+
+
+def report_from_status(status: Status, default_branch: str = "") -> Report:
+    containing = [branch.name for branch in status.branches]
+    tips = [branch.name for branch in status.branches if branch.sha == status.sha]
+    candidates = [default_branch] if default_branch in containing else tips or containing
+    return Report(
+        sha=status.sha,
+        name=status.context,
+        outcome=_STATES.get(status.state, Outcome.RUNNING),
+        url=web_link(status.target_url),
+        at=status.updated_at,
+        id=status.id,
+        branch=candidates[0] if len(candidates) == 1 else None,
+        branch_names=tuple(filter(None, [*containing, default_branch])),
+    )
+
+
+def report_from_check_run(check: CheckRun, default_branch: str = "") -> Report:
+    branch = check.check_suite.head_branch
+    return Report(
+        sha=check.head_sha,
+        name=check.name,
+        outcome=outcome_of(check.status, check.conclusion),
+        url=web_link(check.details_url) or web_link(check.html_url),
+        at=check.completed_at or check.started_at or datetime.now(UTC),
+        id=check.id,
+        app=check.app.slug if check.app else "",
+        external_id=check.external_id,
+        started_at=check.started_at,
+        branch=branch,
+        branch_names=tuple(filter(None, [branch, default_branch])),
+        summary=check.output.summary,
+    )
+
+
+def web_link(url: str) -> str:
+    """The URL if it is a plain http(s) one, and otherwise nothing."""
+    if len(url) > MAX_URL or not url.isprintable() or " " in url:
+        return ""
+    try:
+        parsed = URL(url)
+        plain = parsed.scheme in ("http", "https") and parsed.host and "@" not in parsed.authority
+    except ValueError:
+        return ""
+    return url if plain else ""
+
+
+def digest(*parts: object) -> str:
+    """A short key for parts that may be long, or chosen to look like other parts."""
+    return sha256(repr([str(part) for part in parts]).encode()).hexdigest()[:24]
