@@ -1,0 +1,183 @@
+"""Whether two signatures are one failure. Whatever both state must agree."""
+
+import re
+from enum import IntEnum
+
+from bot.logs import Kind
+from bot.matching.frames import is_test_file, same_place, split_place
+from bot.matching.masking import mask
+from bot.matching.names import same_function, same_test
+from bot.matching.signature import ASSERTION, Signature
+from bot.matching.vocabulary import Words, is_specific, words
+
+_SNIP = re.compile(r"\[(?:\.\.\.|…)\]|[<\[(]snip(?:ped)?[>\])]|(?:\.\.\.|…)\W{0,2}$")
+_HOOK = re.compile(r"(?i)set_?up|tear_?down|(?:before|after)_?(?:each|all|class|method|test)?$")
+_VAGUE_TYPES = {None, "Error", "Exception", "error", "panic"}
+
+
+class Likeness(IntEnum):
+    DIFFERENT = 0
+    UNCLEAR = 1  # nothing clashes, but one of them says too little
+    SAME = 2
+
+
+def same_failure(a: Signature, b: Signature) -> bool:
+    if a.key == b.key:
+        return True
+    related = about_one_test(a, b) or share_a_cause(a, b)
+    return related and compare_errors(a, b) is Likeness.SAME
+
+
+def about_one_test(a: Signature, b: Signature) -> bool:
+    """Also when another suite imports the test, or both failed in one set-up method."""
+    if a.name is None or b.name is None:
+        return False
+    if same_test(a.name, b.name):
+        return True
+    for file, function in map(split_place, set(a.frames) & set(b.frames)):
+        imported = function.lower() in a.name.own and same_function(a.name, b.name)
+        if imported and a.name.groups == b.name.groups and _is_imported(file, a, b):
+            return True
+        if is_test_file(file) and _HOOK.match(function):
+            return True
+    return False
+
+
+def share_a_cause(a: Signature, b: Signature) -> bool:
+    """Whether the text alone can tie two failures that are not one test's."""
+    if a.generic or b.generic:
+        return False
+    if a.shared_frame and b.shared_frame:
+        return same_place(a.shared_frame, b.shared_frame)
+    return not (a.test or b.test) or a.kind is b.kind is Kind.CRASH
+
+
+def compare_errors(a: Signature, b: Signature, *, across_tests: bool = False) -> Likeness:
+    """Compare all but the tests' names."""
+    across_tests = across_tests or bool(a.test and b.test and not about_one_test(a, b))
+    if clash(a, b, across_tests=across_tests):
+        return Likeness.DIFFERENT
+    if a.message and b.message:
+        return _compare_messages(a, b)
+    if not (a.error_type and b.error_type):
+        same_line = a.source_line and b.source_line and a.message == b.message
+        return Likeness.SAME if same_line else Likeness.UNCLEAR
+    if a.message == b.message:
+        located = a.frames and b.frames
+        return Likeness.SAME if located or a.error_type != ASSERTION else Likeness.UNCLEAR
+    # Gradle's short form, and a runner's summary, leave out a message that there was.
+    terse = b if a.message else a
+    if terse.source_line or any(split_place(place)[1] for place in terse.frames):
+        return Likeness.DIFFERENT
+    return Likeness.SAME if terse.frames and terse.error_type != ASSERTION else Likeness.UNCLEAR
+
+
+def clash(a: Signature, b: Signature, *, across_tests: bool = False) -> bool:
+    """Whether anything but their messages tells them apart."""
+    return (
+        (a.error_type != b.error_type and not {a.error_type, b.error_type} & _VAGUE_TYPES)
+        or bool(a.expected and b.expected and not set(a.expected) & set(b.expected))
+        or bool(a.outcome and b.outcome and a.outcome != b.outcome)
+        or (_frames_clash(a, b) or _statements_clash(a, b) if not across_tests else False)
+        or bool(
+            across_tests
+            and a.shared_frame
+            and b.shared_frame
+            and not same_place(a.shared_frame, b.shared_frame)
+        )
+    )
+
+
+def _is_imported(file: str, a: Signature, b: Signature) -> bool:
+    """One of them ran under another module's name. Namesakes in two folders each have their own."""
+    stem = file.partition(".")[0].lower()
+    return any(s.name and s.name.modules[-1:] != (stem,) for s in (a, b))
+
+
+def _frames_clash(a: Signature, b: Signature) -> bool:
+    if not a.frames or not b.frames or same_place(a.frames[0], b.frames[0]):
+        return False
+    for cut, whole in ((a, b), (b, a)):
+        # A pasted trace may lack its inner frames. That is assumed only if little else can be it.
+        terse = not split_place(cut.frames[0])[1] and not cut.message and not cut.source_line
+        if (terse or not cut.generic) and any(same_place(cut.frames[0], f) for f in whole.frames):
+            return False
+    return True
+
+
+def _statements_clash(a: Signature, b: Signature) -> bool:
+    if is_specific(words(a.message)) and not a.generic:
+        raised = a.error_type not in (None, ASSERTION) and a.frames and b.frames
+        if raised or _spell_out_the_message(a, b):
+            return False  # the statement was edited, but the error and its place identify it
+    return not (
+        _same_statement(a.source_line, b.source_line) and _same_statement(a.test_line, b.test_line)
+    )
+
+
+def _spell_out_the_message(a: Signature, b: Signature) -> bool:
+    """Whether both statements carry the custom message, and check much the same thing."""
+    ours, theirs = (set(words(s.source_line or "")) for s in (a, b))
+    headline = set(words(a.message.partition("\n")[0]))
+    checked = (ours | theirs) - headline
+    return headline <= ours & theirs and len(checked & ours & theirs) >= 0.7 * len(checked)
+
+
+def _same_statement(a: str | None, b: str | None) -> bool:
+    if not a or not b:
+        return True
+    short, long = sorted((a, b), key=lambda line: len(words(line)))
+    start = _code_words(short)
+    wrapped = short.endswith(("(", ",", "[", "{", "\\", "..."))
+    return start == (_code_words(long)[: len(start)] if wrapped else _code_words(long))
+
+
+def _code_words(line: str) -> list[str]:
+    return re.findall(r"\w+|[<>=!]=|[<>!]", line)
+
+
+def _compare_messages(a: Signature, b: Signature) -> Likeness:
+    ours, theirs = _lines(a), _lines(b)
+    if _joined(ours) == _joined(theirs) or sorted(ours) == sorted(theirs):
+        return Likeness.SAME
+    if _same_but_for_parameters(a, b, _joined(ours), _joined(theirs)):
+        return Likeness.SAME
+    for short, long in ((a, b), (b, a)):
+        if _is_cut_from(short, long):
+            shown = _joined(_lines(short))
+            enough = is_specific(shown) or (a.source_line and b.source_line) or len(shown) > 3
+            return Likeness.SAME if enough else Likeness.UNCLEAR
+    return Likeness.DIFFERENT
+
+
+def _lines(signature: Signature) -> list[Words]:
+    return [words(line) for line in signature.message.split("\n")]
+
+
+def _joined(lines: list[Words]) -> Words:
+    return tuple(word for line in lines for word in line)
+
+
+def _same_but_for_parameters(a: Signature, b: Signature, ours: Words, theirs: Words) -> bool:
+    """A message may repeat the parameter that its test ran with."""
+    if not (a.name and b.name and len(ours) == len(theirs)):
+        return False
+    mine, yours = words(mask(a.name.parameters)), words(mask(b.name.parameters))
+    return all(x == y or (x in mine and y in yours) for x, y in zip(ours, theirs, strict=True))
+
+
+def _is_cut_from(short: Signature, long: Signature) -> bool:
+    """Whether one message is the other's first lines, or the other with marked gaps."""
+    lines, start = _lines(long), _joined(_lines(short))
+    if any(start == _joined(lines[:count]) for count in range(1, len(lines))):
+        return True
+    first, *others = (" ".join(words(part)) for part in _SNIP.split(short.message))
+    rest = " ".join(_joined(lines))
+    if not others or not rest.startswith(first):
+        return False
+    rest = rest.removeprefix(first)
+    for part in filter(None, others):
+        _, found, rest = rest.partition(part)
+        if not found:
+            return False
+    return True

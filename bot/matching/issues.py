@@ -1,0 +1,225 @@
+"""Read what an issue says about a flake: traces, quoted errors, rules and names."""
+
+import logging
+import re
+from collections import defaultdict
+from dataclasses import dataclass, replace
+
+from bot.logs import Failure, Kind, read_excerpt
+from bot.matching import mentions as naming
+from bot.matching.comparison import about_one_test
+from bot.matching.frames import split_place
+from bot.matching.markdown import Block, Document, parse_markdown
+from bot.matching.mentions import Mention
+from bot.matching.names import parse_name
+from bot.matching.quotes import Quote, code_spans, looks_like_an_error
+from bot.matching.rules import Refused, Rule, is_rule, read_rules
+from bot.matching.signature import Signature, signature_of
+
+MAX_PASSAGES = 100
+MAX_PASSAGE_LENGTH = 65_536  # GitHub's own limit
+MAX_PIECES = 20  # blocks, and phrases, of one passage
+MAX_TRACES = 50  # of one passage
+MAX_NAMES = 10  # an issue that only names more tests than this is a list, not a report
+
+_SOURCE_LANGUAGES = re.compile(
+    r"bash|sh|zsh|py(?:thon)?|go|rust|java|kotlin|[jt]sx?|(?:java|type)script|ruby|c|cpp|c\+\+"
+    r"|cs(?:harp)?|php|ya?ml|toml|diff|patch|sql|dockerfile"
+)
+_SOURCE = re.compile(
+    r"(?m)^\s*(?:(?:async )?def |func |fn |(?:it|test|describe)[( ]['\"]|@Test|import |for \w+ in "
+    r"|while |\$ |[-+]{3} [ab]/|(?:public|private) )|[;{]$"
+)
+
+logger = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True, slots=True)
+class Passage:
+    text: str
+    vetted: bool
+
+
+@dataclass(frozen=True, slots=True)
+class IssueText:
+    number: int
+    title: str
+    passages: tuple[Passage, ...]  # the body, whose vetting the title shares, then the comments
+    signatures: tuple[Signature, ...] = ()  # taught by occurrences
+    rank: int = 0  # the lower wins among equally good matches
+
+
+@dataclass(frozen=True, slots=True)
+class Trace:
+    signature: Signature
+    excerpt: str
+
+    @property
+    def says_how(self) -> bool:
+        """Whether it tells more than that a test failed."""
+        return bool(self.signature.message or self.signature.error_type)
+
+
+@dataclass(frozen=True, slots=True)
+class Exhibit:
+    """One piece of pasted text, and the failures that the log readers found in it."""
+
+    traces: tuple[Trace, ...]
+    quote: Quote | None = None
+    shows_error: bool = True
+
+
+@dataclass(frozen=True, slots=True)
+class Account:
+    """What one passage says."""
+
+    passage: int | None  # None for the taught signatures
+    vetted: bool
+    exhibits: tuple[Exhibit, ...] = ()
+    mentions: tuple[Mention, ...] = ()
+    rules: tuple[Rule, ...] = ()
+    refused_rules: tuple[str, ...] = ()
+    any_test: bool = False  # it says that the fault can strike any test
+
+    @property
+    def traces(self) -> list[Trace]:
+        return [trace for exhibit in self.exhibits for trace in exhibit.traces]
+
+
+@dataclass(frozen=True, slots=True)
+class KnownIssue:
+    number: int
+    title: str
+    rank: int
+    accounts: tuple[Account, ...]
+    spanning: frozenset[str] = frozenset()  # the causes that vetted text shows in several tests
+    umbrella: bool = False
+
+    @property
+    def readable(self) -> bool:
+        """Whether it describes a failure, as opposed to naming a test at most."""
+        return any(
+            account.rules or any(exhibit.shows_error for exhibit in account.exhibits)
+            for account in self.accounts
+        )
+
+    @property
+    def tests(self) -> tuple[str, ...]:
+        found: dict[str, str] = {}
+        for account in self.accounts:
+            for test in (
+                *(trace.signature.test for trace in account.traces),
+                *(rule.test for rule in account.rules),
+                *(mention.text for mention in account.mentions if mention.sure),
+            ):
+                if test:
+                    found.setdefault(parse_name(test).key, test)
+        return tuple(found.values())
+
+    @property
+    def refused_rules(self) -> tuple[str, ...]:
+        return tuple(reason for account in self.accounts for reason in account.refused_rules)
+
+
+def read_issue(issue: IssueText) -> KnownIssue:
+    """Never raises: a passage that cannot be read says nothing."""
+    title = " ".join(issue.title[:300].split())
+    accounts = []
+    for index, passage in enumerate(issue.passages[:MAX_PASSAGES] or (Passage("", False),)):
+        try:
+            accounts.append(_read_passage(title, index, passage))
+        except Exception:
+            logger.exception("Could not read passage %d of issue %d", index, issue.number)
+    if issue.signatures:
+        taught = tuple(Trace(signature, _describe(signature)) for signature in issue.signatures)
+        accounts.append(Account(None, True, (Exhibit(taught),)))
+    named = {mention.name.key for account in accounts for mention in account.mentions}
+    umbrella = naming.is_umbrella(title) and not any(m.sure for m in naming.title_mentions(title))
+    return KnownIssue(
+        issue.number,
+        title,
+        issue.rank,
+        tuple(accounts),
+        _spanning([t.signature for account in accounts if account.vetted for t in account.traces]),
+        umbrella or len(named) > MAX_NAMES,
+    )
+
+
+def _read_passage(title: str, index: int, passage: Passage) -> Account:
+    document = parse_markdown(passage.text[:MAX_PASSAGE_LENGTH])
+    in_title = naming.title_mentions(title)
+    exhibits = _exhibits(document, title if index == 0 else "", in_title)
+    mentions = (in_title if index == 0 else []) + naming.prose_mentions(
+        document.prose, titled=any(mention.sure for mention in in_title)
+    )
+    any_test = naming.says_any_test(f"{title if index == 0 else ''}\n{document.prose}")
+    tests = [] if any_test else [m.text for m in in_title + mentions if m.sure]
+    rules, refused = [], []
+    for block in document.blocks[:MAX_PIECES]:
+        if is_rule(block) and not block.quoted:
+            try:
+                rules += read_rules(block, list(dict.fromkeys(tests)))
+            except Refused as refusal:
+                refused.append(str(refusal))
+    return Account(
+        index, passage.vetted, exhibits, tuple(mentions), tuple(rules), tuple(refused), any_test
+    )
+
+
+def _exhibits(document: Document, title: str, in_title: list[Mention]) -> tuple[Exhibit, ...]:
+    found = [_fenced(block) for block in document.blocks[:MAX_PIECES] if not is_rule(block)]
+    loose = re.sub(r"(?m)^`([^`\n]+)`$", r"\1", document.prose)
+    traces = _traces(loose)
+    found.append(Exhibit(traces, Quote(loose), any(trace.says_how for trace in traces)))
+    names = {mention.text for mention in in_title}
+    for span in code_spans(f"{title}\n{'' if traces else document.prose}")[:MAX_PIECES]:
+        if span not in names:
+            found.append(Exhibit(_traces(span), Quote(span, fragment=True)))
+    if title and not any(mention.sure for mention in in_title):
+        found.append(Exhibit((), Quote(naming.without_label(title), fragment=True), False))
+    return tuple(exhibit for exhibit in found if exhibit.traces or exhibit.quote)
+
+
+def _fenced(block: Block) -> Exhibit:
+    traces = _traces(block.text)
+    if traces:
+        return Exhibit(traces, Quote(block.text), any(trace.says_how for trace in traces))
+    if _SOURCE_LANGUAGES.fullmatch(block.language) and _SOURCE.search(block.text):
+        return Exhibit((), shows_error=False)
+    one_line = "\n" not in block.text.strip()
+    return Exhibit((), Quote(block.text, fragment=one_line), looks_like_an_error(block.text))
+
+
+def _traces(text: str) -> tuple[Trace, ...]:
+    failures = read_excerpt(text)[:MAX_TRACES] if text.strip() else ()
+    return tuple(Trace(_signature(f), f.excerpt or f.message) for f in failures if _is_parsed(f))
+
+
+def _is_parsed(failure: Failure) -> bool:
+    """As opposed to the general reader's guess, which in an issue may be a line of prose."""
+    return bool(failure.test or failure.frames or failure.kind is not Kind.STEP)
+
+
+def _signature(failure: Failure) -> Signature:
+    """A traceback pasted without its heading still passes through its test."""
+    signature = signature_of(failure)
+    functions = (split_place(place)[1] for place in reversed(signature.frames))
+    test = next((name for name in functions if re.match(r"test_|[Tt]est[A-Z]", name)), None)
+    return replace(signature, test=signature.test or test)
+
+
+def _spanning(signatures: list[Signature]) -> frozenset[str]:
+    by_cause = defaultdict(list)
+    for signature in signatures:
+        if signature.test and not signature.generic:
+            by_cause[signature.cause_key].append(signature)
+    return frozenset(
+        cause
+        for cause, (first, *others) in by_cause.items()
+        if not all(about_one_test(first, other) for other in others)
+    )
+
+
+def _describe(signature: Signature) -> str:
+    error = ": ".join(filter(None, (signature.error_type, signature.message)))
+    return "\n".join(filter(None, (signature.test, signature.source_line, error)))

@@ -1,0 +1,83 @@
+"""Take an issue's Markdown apart: what is code, and what is not."""
+
+import html
+import re
+import textwrap
+from dataclasses import dataclass
+
+from markdown_it import MarkdownIt
+
+from bot.matching.masking import without_colour
+
+_PARSER = MarkdownIt("commonmark", {"html": False}).disable(["inline", "reference", "code"])
+_PRE = re.compile(r"<pre\b[^>]{0,200}>(?:\s*<code\b[^>]{0,200}>)?|(?:</code>\s*)?</pre>")
+_RUN_IN_FENCE = re.compile(r"(?<=[^\s`>*-]) ?(```+)(?!`)|(?<=```) (?=```)")
+_TAG = re.compile(r"</?(?:details|summary|p|b|i|em|strong|div|blockquote|h\d)(?: [^>\n]{0,99})?>")
+_TABLE_ROW = re.compile(r"(?m)^\| ?([^|\n]*?) ?\|$|(?<= )\|$")
+
+
+@dataclass(frozen=True, slots=True)
+class Block:
+    text: str
+    language: str = ""
+    quoted: bool = False  # it stands in a quotation of someone else
+
+
+@dataclass(frozen=True, slots=True)
+class Document:
+    blocks: tuple[Block, ...]
+    prose: str  # all the rest, in which a log may have been pasted without a fence
+
+
+def parse_markdown(text: str) -> Document:
+    text = without_colour(re.sub(r"\r+\n?", "\n", text)).replace("\xa0", " ").lstrip("\ufeff")
+    text = _with_fences_on_own_lines(_with_pre_fenced(text))
+    lines = text.split("\n")
+    blocks, depth = [], 0
+    for token in _PARSER.parse(text):
+        depth += {"blockquote_open": 1, "blockquote_close": -1}.get(token.type, 0)
+        first, end = token.map or (0, 0)
+        if token.type == "blockquote_open" and _is_quotation(lines[first:end]):
+            lines[first:end] = [re.sub(r"^ *> ?", "", line) for line in lines[first:end]]
+        elif token.type == "fence":
+            lines[first:end] = [""] * (end - first)
+            if not _in_comment("\n".join(lines[:first])):
+                blocks.append(_block(token.info.strip(), token.content, quoted=depth > 0))
+    return Document(tuple(blocks), _plain("\n".join(lines)))
+
+
+def _block(info: str, content: str, *, quoted: bool) -> Block:
+    if len(info) > 20 or " " in info:  # the log began on the fence's own line
+        info, content = "", f"{info}\n{content}"
+    return Block(textwrap.dedent(_TABLE_ROW.sub(r"\1", content)), info.lower(), quoted)
+
+
+def _is_quotation(lines: list[str]) -> bool:
+    """As opposed to the one line that pytest or Jest points at."""
+    return sum(line.lstrip().startswith(">") for line in lines) > 1
+
+
+def _with_pre_fenced(text: str) -> str:
+    parts = _PRE.split(text)
+    parts[1::2] = [f"\n~~~~~~\n{html.unescape(part)}\n~~~~~~\n" for part in parts[1::2]]
+    return "".join(parts)
+
+
+def _with_fences_on_own_lines(text: str) -> str:
+    """Mail archives join lines, and people close a fence right after the last word."""
+    lines = text.split("\n")
+    for index, line in enumerate(lines):
+        if "```" in line and _RUN_IN_FENCE.search(line):
+            lines[index] = re.sub(r" ?(```+) ?", r"\n\1\n", line)
+    return "\n".join(lines)
+
+
+def _in_comment(before: str) -> bool:
+    return before.rfind("<!--") > before.rfind("-->")
+
+
+def _plain(text: str) -> str:
+    shown, *commented = text.split("<!--")
+    text = shown + "".join(part.partition("-->")[2] for part in commented)
+    text = re.sub(r"</?code>", "`", re.sub(r"<br ?/?>", "\n", _TAG.sub("\n", text)))
+    return html.unescape(re.sub(r"\\([_*\[\]<>#])", r"\1", text))

@@ -1,0 +1,294 @@
+"""Whether one issue describes one failure, and how well."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from enum import IntEnum, StrEnum
+from functools import cached_property
+
+from bot.logs import Failure, Kind
+from bot.matching.comparison import Likeness, about_one_test, clash, compare_errors, share_a_cause
+from bot.matching.frames import split_place
+from bot.matching.issues import Account, Exhibit, KnownIssue, Trace
+from bot.matching.masking import mask
+from bot.matching.messages import reworded
+from bot.matching.names import Name, parse_name, same_test
+from bot.matching.quotes import Quote
+from bot.matching.rules import Rule
+from bot.matching.signature import Signature, short_type, signature_of
+from bot.matching.vocabulary import Words, contains, is_specific, telling, words
+
+MAX_EXCERPT_LENGTH = 2000
+_MAX_SEARCHED = 8000
+
+# These fail every time, so no report that lacks them can be about them.
+_MISTAKE_TYPE = re.compile(
+    r"(?:Name|UnboundLocal|Import|ModuleNotFound|Type|Attribute|Syntax|Indentation|Reference|Load"
+    r"|NoMethod|Argument|ArgumentCount|Parse|Compil\w+|NoClassDefFound|ClassNotFound|ClassCast"
+    r"|NoSuch(?:Method|Field)|AbstractMethod|MissingMethod|TypeLoad|InvalidCast|NullPointer"
+    r"|NullReference|NotImplemented|FixtureLookup)(?:Error|Exception)"
+)
+_MISTAKE_TEXT = re.compile(
+    r"(?i)is not (?:defined|a function|a constructor)|undefined (?:method|local|symbol|reference)"
+    r"|uninitialized constant|cannot find (?:module|symbol)|no module named|nil pointer dereference"
+    r"|fixture '.*' not found|interface conversion|unresolved compilation|syntax error"
+)
+# The test that was running when its whole package or job was stopped is a bystander.
+_STOPPED = re.compile(r"(?i)test timed out after \d+\w*m|maximum execution time|\b(?:sig)?kill")
+_ABOUT_A_HANG = re.compile(r"(?i)\bhang|\bhung|time[sd]? ?out|deadlock|stuck")
+
+
+class Basis(StrEnum):
+    SIGNATURE = "signature"
+    RULE = "rule"
+    NAME = "name"  # the issue says that this test fails, but not how
+
+
+@dataclass(frozen=True, slots=True)
+class Match:
+    issue: int
+    basis: Basis
+    vetted: bool
+    passage: int | None  # None for a taught signature
+    excerpt: str  # the issue's lines that matched
+
+
+class Strength(IntEnum):
+    NAME = 0
+    QUOTE = 1
+    CAUSE = 2
+    RULE = 3
+    TEST_AND_QUOTE = 4
+    TEST_AND_CAUSE = 5
+
+
+@dataclass(frozen=True)
+class Subject:
+    """A failure, with what every comparison needs worked out once."""
+
+    failure: Failure
+    job: str = ""
+
+    @cached_property
+    def signature(self) -> Signature:
+        return signature_of(self.failure)
+
+    @cached_property
+    def lines(self) -> list[Words]:
+        return [words(line) for line in self.signature.message.split("\n") if line]
+
+    @cached_property
+    def error(self) -> str:
+        said = (self.failure.error_type, self.failure.message[:_MAX_SEARCHED])
+        return ": ".join(filter(None, said))
+
+    @cached_property
+    def error_words(self) -> Words:
+        return words(mask(reworded(self.error)))
+
+    @cached_property
+    def searched(self) -> str:
+        """What rules see. A test's excerpt also has its source and output, which prove nothing."""
+        if self.failure.test is None:
+            return f"{self.error}\n{self.failure.excerpt[:_MAX_SEARCHED]}"
+        functions = (frame.function or "" for frame in self.failure.frames[:50])
+        return "\n".join([self.error, self.failure.message[:_MAX_SEARCHED], *functions])
+
+    def is_named(self, name: Name) -> bool:
+        return self.signature.name is not None and same_test(self.signature.name, name)
+
+
+Finding = tuple[Strength, Match]
+
+
+def findings(issue: KnownIssue, subject: Subject) -> Iterator[Finding]:
+    """Every way in which the issue matches. A match is vetted only if all it rests on is."""
+    vetted = tuple(account for account in issue.accounts if account.vetted)
+    yield from _Matcher(issue, vetted, subject, vetted=True).findings()
+    if len(vetted) < len(issue.accounts):
+        yield from _Matcher(issue, issue.accounts, subject, vetted=False).findings()
+
+
+def is_about_the_test(issue: KnownIssue, subject: Subject) -> bool:
+    return bool(_Matcher(issue, issue.accounts, subject, vetted=False).namings)
+
+
+@dataclass(frozen=True)
+class _Matcher:
+    issue: KnownIssue
+    accounts: tuple[Account, ...]
+    subject: Subject
+    vetted: bool
+
+    def findings(self) -> Iterator[Finding]:
+        for account in self.accounts:
+            for rule in account.rules:
+                if rule.patterns and self._obeys(rule):
+                    yield self._found(Strength.RULE, account, rule.text)
+            for exhibit in account.exhibits:
+                yield from self._in_exhibit(account, exhibit)
+        if self.namings and self._name_suffices():
+            yield self._found(Strength.NAME, *self.namings[0])
+
+    @cached_property
+    def namings(self) -> list[tuple[Account, str]]:
+        """Where the issue names the failure's test."""
+        subject, found = self.subject, []
+        for account in self.accounts:
+            texts = [t.excerpt for t in account.traces if self._is_its_test(t)]
+            texts += [r.text for r in account.rules if r.test and self._is_in_scope(r)]
+            if not self.issue.umbrella:
+                texts += [
+                    mention.text
+                    for mention in account.mentions
+                    if subject.is_named(mention.name)
+                    and (mention.sure or not self._traced_tests)
+                    and not self._is_a_namesake(mention.name)
+                ]
+            found += [(account, text) for text in texts]
+        return found
+
+    @cached_property
+    def _traced_tests(self) -> list[Name]:
+        names = (trace.signature.name for account in self.accounts for trace in account.traces)
+        return [name for name in names if name]
+
+    @cached_property
+    def _is_open_to_it(self) -> bool:
+        """Whether the issue is about no test in particular, or about this one's file or class."""
+        if any(account.any_test for account in self.accounts):
+            return True
+        sure = any(mention.sure for account in self.accounts for mention in account.mentions)
+        return not (sure or self._traced_tests or self.issue.umbrella)
+
+    @cached_property
+    def _names_its_suite(self) -> bool:
+        name = self.subject.signature.name
+        files = [split_place(place)[0] for place in self.subject.signature.frames]
+        suites = [*files, *(name.groups[-1:] + name.modules[-1:] if name else ())]
+        title = set(re.findall(r"[\w.-]*\w", self.issue.title.lower()))
+        title |= {word.partition(".")[0] for word in title}
+        return any(re.search("test|spec", suite) and suite in title for suite in suites)
+
+    def _is_its_test(self, trace: Trace) -> bool:
+        return about_one_test(trace.signature, self.subject.signature)
+
+    def _is_a_namesake(self, mention: Name) -> bool:
+        """The title's short name stands for the full one in the trace, which is another test's."""
+        meant = [name for name in self._traced_tests if same_test(name, mention)]
+        return bool(meant) and not any(map(self.subject.is_named, meant))
+
+    def _found(self, strength: Strength, account: Account, excerpt: str) -> Finding:
+        basis = {Strength.NAME: Basis.NAME, Strength.RULE: Basis.RULE}.get(strength)
+        shown = excerpt.strip("\n")[:MAX_EXCERPT_LENGTH]
+        number = self.issue.number
+        return strength, Match(
+            number, basis or Basis.SIGNATURE, self.vetted, account.passage, shown
+        )
+
+    def _is_in_scope(self, rule: Rule) -> bool:
+        named = rule.test is None or self.subject.is_named(parse_name(rule.test))
+        return named and rule.allows_job(self.subject.job)
+
+    def _obeys(self, rule: Rule) -> bool:
+        found = rule.search(self.subject.searched) if self._is_in_scope(rule) else None
+        return found is not None and (rule.test is not None or is_specific(words(mask(found))))
+
+    def _in_exhibit(self, account: Account, exhibit: Exhibit) -> Iterator[Finding]:
+        for trace in exhibit.traces:
+            if strength := self._by_trace(trace):
+                yield self._found(strength, account, trace.excerpt)
+        if exhibit.quote and (excerpt := self._by_quote(exhibit, exhibit.quote)):
+            strength = Strength.TEST_AND_QUOTE if self.namings else Strength.QUOTE
+            yield self._found(strength, account, excerpt)
+
+    def _by_trace(self, trace: Trace) -> Strength | None:
+        known, seen = trace.signature, self.subject.signature
+        if self._is_its_test(trace) or (known.test is None and self._stands_for_its_test):
+            return Strength.TEST_AND_CAUSE if compare_errors(known, seen) is Likeness.SAME else None
+        if not (share_a_cause(known, seen) or self._spans_tests(known)):
+            return None
+        across = bool(known.test or seen.test)
+        same = compare_errors(known, seen, across_tests=across) is Likeness.SAME
+        return Strength.CAUSE if same and bool(known.message) == bool(seen.message) else None
+
+    @cached_property
+    def _stands_for_its_test(self) -> bool:
+        """Whether error text without a test's name is to be read as this test's."""
+        return bool(self.namings) or (self._names_its_suite and not self._traced_tests)
+
+    def _spans_tests(self, known: Signature) -> bool:
+        seen = self.subject.signature
+        if known.generic or seen.generic:
+            said = any(account.any_test for account in self.accounts)
+            return said and known.shared_frame is not None and seen.shared_frame is not None
+        return self._is_open_to_it or known.cause_key in self.issue.spanning
+
+    def _by_quote(self, exhibit: Exhibit, quote: Quote) -> str | None:
+        subject, seen = self.subject, self.subject.signature
+        own = self._stands_for_its_test
+        if self.issue.umbrella or not (own or seen.test is None or self._is_open_to_it):
+            return None
+        if self._is_overruled(exhibit, quote):
+            return None
+        if quote.fragment and self._has_fragment(quote, own=own):
+            return quote.text
+        if not subject.lines or not (own or (is_specific(subject.lines[0]) or not seen.generic)):
+            return None
+        download = seen.kind is Kind.INFRASTRUCTURE
+        found = [quote.find(line, download=download) for line in subject.lines]
+        lines = sorted({index for index in found if index is not None})
+        if None in found or not (own or download or is_specific(sum(subject.lines, ()))):
+            return None
+        return "\n".join(quote.lines[index] for index in lines)
+
+    def _is_overruled(self, exhibit: Exhibit, quote: Quote) -> bool:
+        """Where a reader understood the text, its reading stands: mere words cannot add to it."""
+        seen = self.subject.signature
+        types = set(map(short_type, quote.error_types))
+        if seen.test and seen.error_type and types and seen.error_type not in types:
+            return True
+        for trace in exhibit.traces:
+            known = trace.signature
+            if not trace.says_how or (known.test is None and seen.test is None):
+                continue
+            if known.test and not self._is_its_test(trace):
+                return not (quote.flattened and self.namings)
+            if clash(known, seen) or not (quote.flattened or quote.fragment):
+                return True
+        return False
+
+    def _has_fragment(self, quote: Quote, *, own: bool) -> bool:
+        phrase = sum(quote.words, ())
+        enough = own or (is_specific(phrase) and len(phrase) >= 4 and len(telling(phrase)) >= 2)
+        if own and len(phrase) < 2:
+            return False  # an exception's name alone is no better than the test's
+        return enough and contains(self.subject.error_words, phrase)
+
+    def _name_suffices(self) -> bool:
+        """Only if the issue shows no other error for the test, and the failure could be chance."""
+        failure = self.subject.failure
+        if failure.kind is Kind.BUILD or _MISTAKE_TEXT.search(self.subject.error):
+            return False
+        if _MISTAKE_TYPE.fullmatch(self.subject.signature.error_type or ""):
+            return False
+        stopped = failure.kind is not Kind.TEST and _STOPPED.search(self.subject.error)
+        if stopped and not _ABOUT_A_HANG.search(self.issue.title):
+            return False
+        return not any(map(self._shows_another_error, self.accounts))
+
+    def _shows_another_error(self, account: Account) -> bool:
+        if any(rule.patterns and self._is_in_scope(rule) for rule in account.rules):
+            return True
+        seen = self.subject.signature
+        for exhibit in account.exhibits:
+            if exhibit.shows_error and not exhibit.traces and exhibit.quote:
+                phrase = sum(exhibit.quote.words, ())[-1:] if exhibit.quote.fragment else ()
+                if " " in exhibit.quote.text or not contains(self.subject.error_words, phrase):
+                    return True
+            for trace in exhibit.traces:
+                if trace.says_how and (trace.signature.test is None or self._is_its_test(trace)):
+                    silent = not (seen.message or seen.error_type)
+                    if silent or compare_errors(trace.signature, seen) is Likeness.DIFFERENT:
+                        return True
+        return False

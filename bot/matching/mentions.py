@@ -1,0 +1,135 @@
+"""The tests that an issue's title and prose call flaky."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+from bot.matching.names import EXTENSIONS, Name, parse_name
+
+MAX_MENTIONS = 40
+_LONGEST_TITLE = 250  # GitHub's limit is 256: a title this long was cut
+
+_FLAKY = r"(?:flak(?:e?y|e[sd]?|ing|iness)|fail(?:s|ed|ing|ures?)?|unstable|unreliable|broken)"
+_OFTEN = r"(?:intermittent(?:ly)?|occasional(?:ly)?|sporadic(?:ally)?|random(?:ly)?|sometimes)"
+_LEAD = re.compile(
+    rf"(?i)^(?:\[[^\]]*\]|(?:{_FLAKY}|{_OFTEN}|ci|e2e|unit|system|investigate|fix|deflake|disabled?"
+    r"|quarantined?)(?:[ -](?:tests?|specs?|in|of))*\b(?![._/])|(?:test|spec)(?=:| fail)|[\s:–-])+"
+)
+_TRAIL = re.compile(
+    rf"(?i)(?:\s(?:is|are|seems|test|spec|still|very|{_OFTEN}))*\s[(\[]?(?:{_FLAKY}|{_OFTEN})"
+    rf"(?:\s(?:{_OFTEN}|again|tests?|(?:on|in|under) [\w .-]{{1,30}}))*[)\].]?$"
+)
+_QUOTED = re.compile(
+    r"`([^`]{3,300})`|\"([^\"]{3,300})\"|“([^”]{3,300})”|(?<!\w)'(.{3,300}?)'(?!\w)"
+)
+_IDENTIFIER = re.compile(
+    r"(?<![\w./:#$@-])(?:(?P<before>[\w/.-]+:|[A-Z]\w*(?:Tests?|IT|Suite)|Test[A-Z]\w*) )?"
+    r"(?P<name>\w[\w./:#$-]*\w(?:\[[^\]\s]*\])?)(?:\(\))?"
+    rf"(?: ?\((?P<owner>[\w.$]+)\)|`? in `?(?P<file>[\w./-]+\.{EXTENSIONS})\b)?"
+)
+_LOOKS_LIKE_A_TEST = re.compile(
+    r"(?:^|[./:# ])(?:test[_A-Z-]|Test[A-Z_/]|should[A-Z_])|(?:Tests?|IT|Spec|Suite|tests)[.#:]+\w"
+)
+_LOOKS_LIKE_CODE = re.compile(r"\w_\w|[a-z][A-Z]|::|#\w")
+_WHOLE_FILE = re.compile(rf"\.{EXTENSIONS}(?::\d+)*$")
+_LINK = re.compile(r"!?\[([^\]\n]{0,300})\]\([^)\n]{0,500}\)|\bhttps?://\S+")
+_CLAUSE = re.compile(r"(?<=[.!?;]) |,? (?:but|while|whereas|although|unlike(?= )) ")
+_CLEARED = re.compile(
+    r"(?i)\b(?:pass(?:es|ed|ing)?|fine|ok|stable|green|fixed|skipped|pending|unaffected|unrelated"
+    r"|works|succeeds|never fails|not (?:\w+ )?(?:affected|flaky|fail|related))\b|[✓✔✅]|~~|\[x\]"
+)
+_ACCUSED = re.compile(rf"(?i)(?<!not )(?<!never )\b(?:{_FLAKY}|times? out|hangs?|affect(?:s|ed))\b")
+_ASIDE = re.compile(r"(?i)\b(?:after|before|unlike|like|than|see|cf|not|similar to|except)\W+$")
+_COMMAND = re.compile(r"(?:^|[\s`])(?:--?[a-z][\w.-]*|pytest|go test|cargo test|rspec)[ =]\W?$")
+_LISTED = re.compile(r"(?i)\s*(?:[-*+] (?:\[ \] )?|\d+\. |\W*(?:\w+ )?(?:test|spec)(?: name)?\W*:)")
+_ALSO = re.compile(r"(?i)\b(?:also|too|as well|same)\b")
+_UMBRELLA = re.compile(
+    r"(?i)\b(?:umbrella|tracking issue|tracker|meta[ -]issue|master issue|dashboard|epic"
+    r"|(?:status|list|overview|summary) of|(?:test|flake|ci|flakiness) (?:status|report))\b"
+    r"|\[(?:meta|tracking)\]|^(?:meta|tracking):"
+)
+_ANY_TEST = re.compile(
+    r"(?i)(?<!not )\b(?:any|every|random|various|different|whichever|arbitrary)\W{1,4}"
+    r"(?:\w+ )?(?:test|spec|example)s?\b(?! (?:run|job|machine|runner|order))"
+    r"|\bnot (?:specific|tied|limited) to (?:one|a|any|this)\b"
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Mention:
+    text: str
+    name: Name
+    sure: bool  # it can hardly be anything but a test
+
+
+def is_umbrella(title: str) -> bool:
+    return bool(_UMBRELLA.search(title))
+
+
+def says_any_test(text: str) -> bool:
+    return bool(_ANY_TEST.search(text))
+
+
+def without_label(title: str) -> str:
+    """A title without its "Flaky test:" or its "is flaky"."""
+    return _TRAIL.sub("", _LEAD.sub("", title))
+
+
+def title_mentions(title: str) -> list[Mention]:
+    found = [*_identifiers(title), *_quoted_descriptions(title)]
+    cut = len(title) >= _LONGEST_TITLE or title.endswith(("...", "…"))
+    bare = _LEAD.sub("", title)
+    for phrase in (bare, bare.partition(" - ")[2], bare.partition(": ")[2]):
+        for text in dict.fromkeys((phrase, _TRAIL.sub("", phrase))):
+            name = parse_name(text.strip("`'\"“” .…"))
+            if name.described and len(name.groups + name.own) >= 3:
+                found.append(Mention(text, replace(name, cut=cut), sure=bool(name.groups)))
+    if cut and found and title.rstrip(".…").endswith(found[0].text):
+        found[0] = replace(found[0], name=replace(found[0].name, cut=True))
+    return found
+
+
+def prose_mentions(prose: str, *, titled: bool) -> list[Mention]:
+    """If the title names a test, the prose must be plain about adding another."""
+    found: list[Mention] = []
+    for line in _LINK.sub(r"\1", prose).split("\n"):
+        if line.count("|") > 2 or len(found) > MAX_MENTIONS:
+            continue  # a table reports on tests; it does not accuse them
+        listed = _LISTED.match(line)
+        for clause in _CLAUSE.split(line[:2000]):
+            accused = _ACCUSED.search(clause)
+            if _CLEARED.search(clause) and (listed or not accused):
+                continue
+            if listed or not titled or (accused or _ALSO.search(clause)):
+                named = [*_identifiers(clause), *_quoted_descriptions(clause)]
+                found += [m for m in named if m.sure or (listed and m.name.described)]
+    return found
+
+
+def _identifiers(text: str) -> Iterator[Mention]:
+    for found in _IDENTIFIER.finditer(text):
+        name, before = found["name"], found["before"] or ""
+        start = text[max(found.start() - 20, 0) : found.start()]
+        if _WHOLE_FILE.search(name) and not name.startswith("test-") and "/test-" not in name:
+            continue
+        if _ASIDE.search(start) or _COMMAND.search(start):
+            continue
+        if before.endswith(":") and ("/" not in before or not name.startswith("Test")):
+            before = ""  # a label, not a Go package
+        owner = before.rstrip(":") or found["owner"] or found["file"] or ""
+        if found["owner"] and not re.search(r"\.|Test", owner):
+            owner = ""
+        if owner.endswith(f".{name}"):
+            owner = owner.removesuffix(f".{name}")
+        spelled = f"{owner}{'::' if found['file'] else '.'}{name}" if owner else name
+        sure = bool(_LOOKS_LIKE_A_TEST.search(spelled))
+        if sure or _LOOKS_LIKE_CODE.search(re.split(r"[./]", name)[-1]):
+            yield Mention(spelled, parse_name(spelled), sure)
+
+
+def _quoted_descriptions(text: str) -> Iterator[Mention]:
+    for quoted in _QUOTED.finditer(text):
+        phrase = quoted[quoted.lastindex or 0]
+        name = parse_name(phrase)
+        if " " in phrase and len(name.groups + name.own) >= (3 if name.described else 2):
+            yield Mention(phrase, name, sure=bool(name.groups))

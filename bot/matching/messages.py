@@ -1,0 +1,105 @@
+"""Reduce an error message to the lines that identify it."""
+
+import hashlib
+import re
+
+from bot.matching.masking import MASK, mask, mask_download, without_colour
+from bot.matching.vocabulary import words
+
+MAX_LINES = 6
+MAX_LINE_LENGTH = 240
+_MAX_INPUT = 6000
+
+# One report as different versions of a tool word it.
+_REWORDINGS = tuple(
+    (re.compile(pattern), wording)
+    for pattern, wording in [
+        (
+            r"assertion failed: `\(left (\S+) right\)`\s+left: `(.*)`,\s+right: `(.*?)`(: .*)?",
+            r"assertion `left \1 right` failed\4\nleft: \2\nright: \3",
+        ),
+        (r"Cannot read property ('.*?') of (\w+)", r"Cannot read properties of \2 (reading \1)"),
+        (r"(for nil):NilClass", r"\1"),
+        (r"for #<([\w:]+)[^\n]*>", r"for an instance of \1"),
+        (r"Input A expected to strictly (\S+) input B", r"Expected values to be strictly \1"),
+        (r"(?:: )?Timeout - Async callback was not invoked within .*", "Exceeded timeout"),
+        (r"(?:thrown: \")?Exceeded timeout of \d+ ?ms for a test\.", "Exceeded timeout."),
+        (r"(?i)(lambda expression in \S+) that uses .*?(?= was not fulfilled)", r"\1"),
+        (r"(?m)^\s*(?:npm (?:ERR!|error)|\[(?:ERROR|FATAL)\]|##\[error\])", ""),
+        (r"thread '[^'\n]*'(?: \(\d+\))? panicked", "panicked"),
+        (r" \[recovered(?:, repanicked)?\]| // Object\.is equality| // deep equality", ""),
+    ]
+)
+_MISMATCH = re.compile(r"(?i)\(?mismatch(?:ed elements)?:? (?:\d+ / \d+ \()?(\d+(?:\.\d+)?)%\)?")
+_END = re.compile(
+    r"Traceback \(most recent call last\)|\b(?:[Ss]tack ?[Tt]race|[Bb]acktrace)(?::| returned)"
+    r"|Call log:|Ignored nodes:|Here are the accessible roles|Build info:|\(Session info:"
+    r"|\n\s*(?:\+ +(?:where|and) |Full diff:|Diff:|frame #\d|at \S+ ?\(|goroutine \d+ \[)"
+)
+_ADVICE = re.compile(
+    r"(?:(?<=[.!?] )|(?<=\n))\W{0,8}(?:If (?:this|you|the)|For (?:async|more|further)|Use |Add a "
+    r"|See |Try |Please |Ensure |Make sure|Consider |Did you |Learn more|You (?:can|may|might)"
+    r"|This (?:could|may|might|usually|often|is (?:likely|usually|probably))|Run with|Are you "
+    r"|(?i:note|hint|help|tip):|A complete log|Background on this).*"
+)
+_MEASUREMENT = re.compile(
+    r"(?:Max|Greatest) (?:absolute|relative) difference|(?:x|y|a|b|ACTUAL|DESIRED): (?:array|\[)"
+    r"|Mismatch at ind|First \d+ mismatches|\[[\d, ]+\]: |At index \d+ diff|First differing element"
+    r"|Omitting \d+ identical|Error Trace:|Test: |@@ "
+)
+_DIFF_HEADER = re.compile(r"[-+]+ ?(?i:expected|actual|received)\b")
+_DIFF_LINE = re.compile(r"[-+?](?![-+]{2})")
+
+
+def gist(message: str, *, download: bool = False) -> str:
+    """A message masked, without its advice, dumps and traces, and bounded in size."""
+    text = reworded(without_colour(message[:_MAX_INPUT]).strip())
+    if end := _END.search(text, 1):
+        text = text[: end.start()]
+    lines = [line.strip() for line in _ADVICE.sub("", text).split("\n")]
+    lines = [line for line in _without_explanation(lines) if not _MEASUREMENT.match(line)]
+    masked = (mask_download if download else mask)("\n".join(_with_diff_folded(lines)))
+    kept = dict.fromkeys(line.strip() for line in masked.split("\n") if words(line))
+    return "\n".join(_bounded(line) for line in list(kept)[:MAX_LINES])
+
+
+def reworded(text: str) -> str:
+    for pattern, wording in _REWORDINGS:
+        text = pattern.sub(wording, text)
+    return _MISMATCH.sub(_share_mismatched, text)
+
+
+def _share_mismatched(report: re.Match[str]) -> str:
+    """A few elements out of tolerance are rounding; most of them are a wrong answer."""
+    return "most elements mismatch" if float(report[1]) > 50 else "some elements mismatch"
+
+
+def _without_explanation(lines: list[str]) -> list[str]:
+    """pytest goes on to explain a comparison, which adds nothing unless it cut the values."""
+    for index, line in enumerate(lines):
+        if line.startswith("assert ") and "..." not in line:
+            return lines[: index + 1]
+    return lines
+
+
+def _with_diff_folded(lines: list[str]) -> list[str]:
+    """Of a diff, keep the words that only one side has: where they stand varies."""
+    changed = [index for index, line in enumerate(lines) if index and _DIFF_LINE.match(line)]
+    if not any(lines[index].startswith("+") for index in changed):
+        return lines
+    sides: dict[str, set[str]] = {"-": set(), "+": set(), "?": set()}
+    for line in (lines[index] for index in changed):
+        if not _DIFF_HEADER.match(line):
+            sides[line[0]].update(words(mask(line[1:])))
+    lost, gained = sorted(sides["-"] - sides["+"]), sorted(sides["+"] - sides["-"])
+    head = [line for line in lines[: changed[0]] if not _DIFF_HEADER.match(line)]
+    return [*head[:2], " ".join(["diff: minus", *lost, "plus", *gained])]
+
+
+def _bounded(line: str) -> str:
+    """What is cut from a long line still counts, as a digest."""
+    if len(line) <= MAX_LINE_LENGTH:
+        return line
+    head = line[:MAX_LINE_LENGTH].rpartition(" ")[0] or line[:MAX_LINE_LENGTH]
+    rest = " ".join(words(line[len(head) :]))
+    return f"{head} {MASK}{hashlib.sha256(rest.encode()).hexdigest()[:8]}" if rest else head

@@ -1,0 +1,162 @@
+"""Explicit rules in an issue: flakebot's block, and the two kinds that other bots read."""
+
+import json
+import re
+from dataclasses import dataclass, field
+from fnmatch import fnmatchcase
+from functools import lru_cache
+from typing import Any
+
+import re2
+import yaml
+
+from bot.matching.markdown import Block
+from bot.matching.masking import mask
+from bot.matching.names import parse_name
+from bot.matching.vocabulary import is_specific, words
+from bot.matching.watchflakes import alternatives
+
+MAX_RULE_LENGTH = 4000
+_KEYS = ("test", "message", "job")
+_GENERIC_TEXTS = (
+    "Process completed with exit code 1.",
+    "script returned exit code 137",
+    "AssertionError: assert False",
+    "AssertionError: expected 1 to equal 2",
+    "Error: Test timed out in 5000ms.",
+    "Exceeded timeout of 5000 ms for a test.",
+    "TimeoutError",
+    "context deadline exceeded",
+    "ConnectionRefusedError: [Errno 111] Connection refused",
+    "Segmentation fault (core dumped)",
+    "FAILED",
+)
+
+
+class Refused(Exception):
+    """The message is a clause for the issue's author."""
+
+
+@dataclass(frozen=True, slots=True)
+class Rule:
+    test: str | None = None
+    patterns: tuple[str, ...] = ()  # all must be found
+    unless: tuple[str, ...] = ()
+    job: str | None = None
+    text: str = field(default="", compare=False)  # as written
+
+    def allows_job(self, job: str) -> bool:
+        return self.job is None or fnmatchcase(job.lower(), self.job.lower().replace("[", "[[]"))
+
+    def search(self, text: str) -> str | None:
+        """What the patterns found, if all did."""
+        text = text.encode(errors="replace").decode()
+        found = [_compiled(pattern).search(text) for pattern in self.patterns]
+        if not all(found) or any(_compiled(pattern).search(text) for pattern in self.unless):
+            return None
+        return "\n".join(match.group(0) for match in found)
+
+
+def is_rule(block: Block) -> bool:
+    text = block.text.lstrip()
+    return (
+        block.language == "flakebot"
+        or text.startswith("#!watchflakes")
+        or (text.startswith("{") and bool(re.search(r'"Error(?:Message|Pattern)"', text)))
+    )
+
+
+def read_rules(block: Block, tests: list[str]) -> list[Rule]:
+    """`tests` are those that the issue is about; they narrow a rule that cannot name one."""
+    text = block.text.strip()
+    if len(text) > MAX_RULE_LENGTH:
+        raise Refused(f"it is longer than {MAX_RULE_LENGTH:,} characters")
+    if block.language == "flakebot":
+        rules = [_own_rule(text)]
+    elif text.startswith("#!"):
+        rules = _watchflakes_rules(text)
+    else:
+        patterns = _known_error_patterns(text)
+        scopes: list[str | None] = [*tests] or [None]
+        rules = [Rule(test, patterns, text=text) for test in scopes if patterns]
+    return [_checked(rule) for rule in rules]
+
+
+def _own_rule(text: str) -> Rule:
+    fields: dict[str, str] = {}
+    for line in filter(None, map(str.strip, text.split("\n"))):
+        key, colon, value = (part.strip() for part in line.partition(":"))
+        if line.startswith("#"):
+            continue
+        if not colon or key not in _KEYS:
+            raise Refused("each of its lines must start with `test:`, `message:` or `job:`")
+        if key in fields or not value:
+            raise Refused(f"it must give one value for `{key}`")
+        fields[key] = _unquoted(value)
+    if "*" in fields.get("test", "").partition("[")[0]:
+        raise Refused("`test` must be one test's name, not a pattern")
+    patterns = (fields["message"],) if "message" in fields else ()
+    return Rule(fields.get("test"), patterns, job=fields.get("job"), text=text)
+
+
+def _unquoted(value: str) -> str:
+    """Quotes work as in YAML, but are never needed: a pattern is rarely valid YAML."""
+    if len(value) < 2 or value[0] != value[-1] or value[0] not in "'\"":
+        return value
+    try:
+        return str(yaml.safe_load(value))
+    except yaml.YAMLError:
+        return value[1:-1]
+
+
+def _watchflakes_rules(text: str) -> list[Rule]:
+    try:
+        return [Rule(a.test, a.patterns, a.unless, text=text) for a in alternatives(text)]
+    except ValueError as error:
+        raise Refused(str(error)) from error
+
+
+def _known_error_patterns(text: str) -> tuple[str, ...]:
+    """The JSON that .NET's Build Analysis reads."""
+    try:
+        fields = json.loads(text, strict=False)
+    except (ValueError, RecursionError) as error:
+        raise Refused("it is not valid JSON") from error
+    literals, patterns = (_texts(fields.get(key)) for key in ("ErrorMessage", "ErrorPattern"))
+    return (*map(re2.escape, literals), *patterns)
+
+
+def _texts(value: object) -> list[str]:
+    values = value if isinstance(value, list) else [value]
+    return [text for text in values if isinstance(text, str) and text]
+
+
+def _checked(rule: Rule) -> Rule:
+    for pattern in rule.patterns + rule.unless:
+        try:
+            _compiled(pattern)
+        except (re2.error, UnicodeError) as error:
+            raise Refused("its pattern is not a regular expression that RE2 accepts") from error
+    if rule.test is not None and not parse_name(rule.test).own:
+        raise Refused("its `test` is not a name")
+    if rule.patterns and all(rule.search(text) is not None for text in _GENERIC_TEXTS):
+        raise Refused("its pattern matches any error")
+    if rule.test:
+        return rule
+    if not rule.patterns:
+        raise Refused("it gives neither a test nor a message")
+    literal = re.sub(r"\\[A-Za-z]|\[[^\]]*\]|\(\?\w+\)", " ", " ".join(rule.patterns))
+    matches_generic = any(rule.search(text) is not None for text in _GENERIC_TEXTS)
+    if matches_generic or not is_specific(words(mask(literal))):
+        raise Refused(
+            "it names no test, and its pattern matches text that unrelated failures print"
+        )
+    return rule
+
+
+@lru_cache(maxsize=8192)
+def _compiled(pattern: str) -> Any:
+    options = re2.Options()
+    options.log_errors = False
+    options.max_mem = 1 << 20
+    return re2.compile(f"(?m){pattern}", options)

@@ -1,0 +1,120 @@
+"""What stays the same when a failure recurs."""
+
+import hashlib
+import re
+from dataclasses import dataclass
+
+from bot.logs import Failure, Kind
+from bot.matching import names
+from bot.matching.frames import file_name, is_test_file, places, project_frames, split_place
+from bot.matching.messages import gist, reworded
+from bot.matching.statements import statement_at
+from bot.matching.values import NEAR, values_of
+from bot.matching.vocabulary import is_specific, words
+
+ASSERTION = "AssertionError"
+
+_TYPE_FIRST = re.compile(r"\s*((?:\w+(?:\.|::))*\w*(?:Error|Exception)) ?(?::\s*|$)")
+_TYPE_ALIASES = {
+    "AssertionFailedError": ASSERTION,
+    "ComparisonFailure": ASSERTION,
+    "IOError": "OSError",
+    "timeout": "TimeoutError",
+}
+_BARE_COMPARISON = re.compile(
+    r"(?i)assert |expect(?:ed|ing)?\b|failed asserting|\w+ differ:|not equal|value of:"
+    r"|assertion `left \S+ right` failed$|\S+ != \S+$|assert\.\w+\(\) failure"
+)
+_NETWORK = re.compile(r"(?i)network|connect|\bE[A-Z_]{6,}\b|resolve|fetch|download|space|\b5\d\d\b")
+
+
+@dataclass(frozen=True, slots=True)
+class Signature:
+    """Plain and bounded, for it is stored. Add fields only with defaults."""
+
+    kind: Kind
+    test: str | None = None  # as the log words it
+    error_type: str | None = None  # without its package
+    message: str = ""  # masked
+    source_line: str | None = None  # at the innermost project frame
+    test_line: str | None = None  # at the test's own frame, if that is another
+    frames: tuple[str, ...] = ()  # the project's, as `file:function`, innermost first
+    expected: tuple[str, ...] = ()  # see `Values`
+    outcome: str = ""
+
+    @property
+    def key(self) -> str:
+        """Equal for ordinary recurrences, whatever the test's parameters."""
+        return _digest(
+            str(self.name or ""),
+            *self._error,
+            self.source_line or "",
+            self.test_line or "",
+            "".join(self.frames[:1]),
+            "".join(self.expected[:1]),
+            "" if self.outcome == NEAR else self.outcome,
+        )
+
+    @property
+    def cause_key(self) -> str:
+        """Equal across tests that share one specific cause."""
+        return self.key if self.generic else _digest(*self._error, self.shared_frame or "")
+
+    @property
+    def generic(self) -> bool:
+        """Whether unrelated failures say the same, so that it means nothing without its test."""
+        headline = self.message.partition("\n")[0]
+        if self.test and _BARE_COMPARISON.match(headline):
+            return True
+        if self.kind is Kind.INFRASTRUCTURE and _NETWORK.search(self.message):
+            return False
+        if self.test is None and self.shared_frame:
+            return False
+        return not is_specific(words(self.message))
+
+    @property
+    def name(self) -> names.Name | None:
+        return names.parse_name(self.test) if self.test else None
+
+    @property
+    def shared_frame(self) -> str | None:
+        """Where it was raised, if that is a function that other tests may call too."""
+        file, function = split_place(self.frames[0]) if self.frames else ("", "")
+        own = self.name is not None and function.lower() in self.name.own
+        return self.frames[0] if function and not own and not is_test_file(file) else None
+
+    @property
+    def _error(self) -> tuple[str, str]:
+        return self.error_type or "", " ".join(words(self.message))
+
+
+def signature_of(failure: Failure) -> Signature:
+    error_type, message = failure.error_type, failure.message
+    if not error_type and (typed := _TYPE_FIRST.match(message[:300])):
+        error_type, message = typed[1], message[typed.end() :]
+    frames = project_frames(failure)
+    innermost = frames[0] if frames else None
+    in_test = next((frame for frame in frames if is_test_file(file_name(frame))), innermost)
+    source_line = statement_at(failure, innermost)
+    test_line = statement_at(failure, in_test) if in_test != innermost else ""
+    values = values_of(reworded(message[:2000]), source_line)
+    return Signature(
+        kind=failure.kind,
+        test=failure.test[: names.MAX_LENGTH] if failure.test else None,
+        error_type=short_type(error_type) if error_type else None,
+        message=gist(message, download=failure.kind is Kind.INFRASTRUCTURE),
+        source_line=source_line or None,
+        test_line=test_line if test_line and test_line != source_line else None,
+        frames=places(frames),
+        expected=values.expected,
+        outcome=values.outcome,
+    )
+
+
+def short_type(error_type: str) -> str:
+    name = re.split(r"\.|::|\\", error_type.partition(" [")[0].strip(". "))[-1][:80]
+    return _TYPE_ALIASES.get(name, name)
+
+
+def _digest(*parts: str) -> str:
+    return hashlib.sha256("\0".join(parts).encode(errors="replace")).hexdigest()[:16]

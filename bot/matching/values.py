@@ -1,0 +1,70 @@
+"""The numbers of a failed comparison. The expected one is stable; the measured one is not."""
+
+import re
+from dataclasses import dataclass
+from http import HTTPStatus
+
+NEAR, FAR = "near", "far"
+
+_N = r"-?\d{1,18}(?:\.\d{1,20})?(?!\w|\.\d)"
+_GAP = r"[\s:=<>\[(`'\"]{1,12}"
+_WANTED = rf"(?:expected|want(?:ed)?)(?: (?:length|number of calls|size))?(?:{_GAP}is)?{_GAP}"
+_GOT = rf"(?:actual|got|received|was|found)(?: (?:length|number of calls|size))?{_GAP}"
+_LABELLED = tuple(
+    re.compile(pattern, re.IGNORECASE)
+    for pattern in [
+        rf"\b{_WANTED}(?P<expected>{_N})[\s\S]{{0,60}}?\b{_GOT}(?P<measured>{_N})",
+        rf"(?:\b{_GOT}|= |that )(?P<measured>{_N})[\s\S]{{0,30}}?\b{_WANTED}(?P<expected>{_N})",
+        rf"\b(?:expect(?:ed|ing)(?: actual)?|asserting that){_GAP}(?:\w+>: )?\+?(?P<measured>{_N})"
+        rf"\W+(?:to|is) [a-z\s]{{2,40}}[\s:=<>+]*(?:\w+>: )?(?P<expected>{_N})",
+    ]
+)
+# By convention the expected value is on the right, but nothing enforces that.
+_UNLABELLED = tuple(
+    re.compile(pattern, re.MULTILINE)
+    for pattern in [
+        rf"^\s*(?:assert )?(?P<measured>{_N}) (?:[=!<>]=+|[<>]|not [a-z ]+) (?P<expected>{_N})",
+        rf"\bleft: `?(?P<measured>{_N})\W+right: `?(?P<expected>{_N})",
+        rf"Which is: (?P<measured>{_N})\n(?:.*\n)??\s*(?:Which is: )?(?P<expected>{_N})$",
+    ]
+)
+_ABOUT_A_CODE = re.compile(r"(?i)status|exit|return_?code|signal|\b(?:rc|ret|code)\b")
+_STATUSES = {str(status.value) for status in HTTPStatus if status >= HTTPStatus.OK}
+
+
+@dataclass(frozen=True, slots=True)
+class Values:
+    expected: tuple[str, ...] = ()  # the likelier first, where either side may be the one
+    outcome: str = ""  # the measured value if it is a code, or else NEAR or FAR if it is either
+
+
+def values_of(message: str, source_line: str | None) -> Values:
+    message = message[:2000]
+    found = next(filter(None, (form.search(message) for form in _LABELLED + _UNLABELLED)), None)
+    if found is None:
+        return Values()
+    expected, measured = found["expected"], found["measured"]
+    candidates = [expected] if found.re in _LABELLED else [expected, measured]
+    if source_line:
+        # A value that the source does not spell out was computed, and may differ next time.
+        literals = re.findall(_N, source_line)
+        if measured in literals and expected not in literals and measured in candidates:
+            expected, measured = measured, expected
+        candidates = [expected] if expected in literals else []
+    is_code = {expected, measured} <= _STATUSES or _ABOUT_A_CODE.search(
+        f"{source_line or ''} {message[: found.end()]}"
+    )
+    return Values(
+        tuple(value for value in candidates if len(value.replace(".", "").strip("-0")) <= 4),
+        measured if is_code else _distance(float(expected), float(measured)),
+    )
+
+
+def _distance(expected: float, measured: float) -> str:
+    """998 of 1000 is a race lost; 0 of 1000 is something else."""
+    if expected == 0:
+        return ""
+    ratio = measured / expected
+    if 0.8 <= ratio <= 1.25:
+        return NEAR
+    return "" if 0.1 < ratio < 10 else FAR
