@@ -1,0 +1,103 @@
+"""Issues from a file of JSON, as `gh` or the REST API prints them."""
+
+import json
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from bot.matching import IssueText, Passage, Signature
+from handlers.cli.findings import BadInput
+
+MAX_BYTES = 256 * 2**20
+HOW_TO_EXPORT = "gh issue list --label flaky-test --limit 1000 --json number,title,body,comments"
+
+_NOT_SPACE = re.compile(r"\S")
+
+
+def parse_issues(data: bytes, name: str) -> list[IssueText]:
+    """All of them count as known and vetted. `name` is the file's, for errors."""
+    if len(data) > MAX_BYTES:
+        raise BadInput(f"{name}: the file is larger than {MAX_BYTES // 2**20} MB")
+    try:
+        items = [item for document in _documents(_decode(data)) for item in _items(document)]
+        issues = [_issue(item, at) for at, item in enumerate(items, 1) if not _is_pull(item)]
+    except json.JSONDecodeError as error:
+        where = f"line {error.lineno}, column {error.colno}"
+        problem = f"not JSON at {where} ({error.msg.lower().removesuffix(' at')})"
+    except RecursionError:
+        problem = "the JSON is nested too deeply"
+    except ValueError as error:
+        problem = str(error)
+    else:
+        return issues
+    raise BadInput(f"{name}: {problem}. Write the file with:\n  {HOW_TO_EXPORT}")
+
+
+def taught_by(texts: list[str]) -> tuple[Signature, ...]:
+    """The signatures in flakebot's markers. One that only a single PR has shown excuses nothing."""
+    marked = [text for text in texts if "<!-- flakebot:" in text]
+    if not marked:
+        return ()
+    from bot.text.markers import read_memory  # slow to import, and seldom needed
+
+    memories = filter(None, map(read_memory, marked))
+    lessons = (lesson for memory in memories for lesson in memory.lessons)
+    return tuple(lesson.signature for lesson in lessons if lesson.pull is None)
+
+
+def _decode(data: bytes) -> str:
+    """PowerShell redirects into UTF-16, and an old editor saves as Windows-1252."""
+    try:
+        return data.decode(json.detect_encoding(data))
+    except UnicodeDecodeError:
+        return data.decode("cp1252", errors="replace")
+
+
+def _documents(text: str) -> Iterator[Any]:
+    """`gh api --paginate` prints one array after another, and `--jq` one issue a line."""
+    decoder, end = json.JSONDecoder(strict=False), 0
+    if not text.strip():
+        raise ValueError("the file is empty")
+    while start := _NOT_SPACE.search(text, end):
+        document, end = decoder.raw_decode(text, start.start())
+        yield document
+
+
+def _items(document: Any) -> Iterator[Any]:
+    match document:
+        case list(items) | {"items": list(items)}:
+            for item in items:
+                yield from _items(item)
+        case _:
+            yield document
+
+
+def _is_pull(item: Any) -> bool:
+    return isinstance(item, dict) and bool(item.get("pull_request"))
+
+
+def _issue(item: Any, position: int) -> IssueText:
+    if not isinstance(item, dict):
+        raise ValueError(f"item {position} is not an issue, but {json.dumps(item)[:40]}")
+    if not re.fullmatch(r"[0-9]{1,12}", str(item.get("number"))):
+        said = f" (it says: {str(item['message'])[:100]})" if "message" in item else ""
+        raise ValueError(f'item {position} has no whole "number"{said}')
+    number = int(item["number"])
+    if "title" not in item and "body" not in item:
+        raise ValueError(f'issue {number} has neither a "title" nor a "body"')
+    comments = item["comments"] if isinstance(item.get("comments"), list) else []  # or a count
+    bodies = [c.get("body") if isinstance(c, dict) else c for c in [item, *comments]]
+    title, *texts = (_text(value, number) for value in [item.get("title"), *bodies])
+    return IssueText(
+        number,
+        title,
+        tuple(Passage(text, vetted=True) for text in texts),
+        taught_by(texts),
+        rank=int(str(item.get("state")).lower() == "closed"),
+    )
+
+
+def _text(value: Any, number: int) -> str:
+    if value is not None and not isinstance(value, str):
+        raise ValueError(f"issue {number} has {json.dumps(value)[:40]} in place of text")
+    return (value or "").encode(errors="replace").decode()
