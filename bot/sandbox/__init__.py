@@ -1,1 +1,52 @@
-"""A stateful stand-in for GitHub and the CI servers."""
+"""A stateful stand-in for GitHub and the CI servers, over real HTTP on loopback.
+
+    async with Sandbox() as sandbox:
+        sandbox.webhook_urls.append(url_of_the_app)
+        repo = await sandbox.create_repository("acme/shop")
+        pull = await repo.open_pull(fork=True)
+        run = await repo.run(pull, {"unit": failed(log), "lint": passed()})
+        await pull.comment("@flakebot retest", author=pull.author)
+
+Each call returns once its webhooks have been answered.
+"""
+
+from bot.sandbox.github.comments import Comment
+from bot.sandbox.github.git import Commit
+from bot.sandbox.github.issues import Issue
+from bot.sandbox.github.pulls import MergeGroup, Pull
+from bot.sandbox.github.repository import Repository
+from bot.sandbox.results import (
+    Annotation,
+    Case,
+    Result,
+    cancelled,
+    failed,
+    passed,
+    running,
+    skipped,
+    timed_out,
+)
+from bot.sandbox.runs import Run
+from bot.sandbox.sandbox import Sandbox
+from bot.sandbox.traffic import Exchange
+
+__all__ = [
+    "Annotation",
+    "Case",
+    "Comment",
+    "Commit",
+    "Exchange",
+    "Issue",
+    "MergeGroup",
+    "Pull",
+    "Repository",
+    "Result",
+    "Run",
+    "Sandbox",
+    "cancelled",
+    "failed",
+    "passed",
+    "running",
+    "skipped",
+    "timed_out",
+]

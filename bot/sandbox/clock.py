@@ -1,0 +1,32 @@
+"""The sandbox's time: whole seconds, as GitHub gives them, and never backwards."""
+
+from collections.abc import Callable
+from datetime import UTC, datetime, timedelta
+
+
+def real_time() -> datetime:
+    return datetime.now(UTC)
+
+
+def iso(moment: datetime | None) -> str | None:
+    return moment.astimezone(UTC).strftime("%Y-%m-%dT%H:%M:%SZ") if moment else None
+
+
+class Clock:
+    """Follows `source`, but runs ahead of it when events come faster than one a second."""
+
+    def __init__(self, source: Callable[[], datetime]) -> None:
+        self._source = source
+        self._latest = datetime.min.replace(tzinfo=UTC)
+
+    def now(self) -> datetime:
+        return max(self._source().replace(microsecond=0), self._latest)
+
+    def tick(self) -> datetime:
+        """A moment later than every one given out before."""
+        return self.reach(max(self.now(), self._latest + timedelta(seconds=1)))
+
+    def reach(self, moment: datetime) -> datetime:
+        """Make sure that whatever happens next happens after `moment`."""
+        self._latest = max(self._latest, moment)
+        return moment

@@ -1,0 +1,151 @@
+"""Workflow runs, jobs, logs and reruns."""
+
+import re
+from collections.abc import Sequence
+from datetime import datetime, timedelta
+
+from aiohttp import web
+
+from bot.sandbox.github.actions import Attempt, Job, WorkflowRun
+from bot.sandbox.github.actions_log import log_of
+from bot.sandbox.github.api.calls import Call, Refusal, Routes, answer, found, parse_time
+
+routes = Routes()
+_RERUN_WINDOW = timedelta(days=30)
+_LOG_RETENTION = timedelta(days=90)
+_MOST_RERUNS = 50
+_MOST_SEARCH_RESULTS = 1000
+
+
+@routes("GET R/actions/runs", "actions")
+async def list_runs(call: Call) -> web.Response:
+    runs = [run for run in reversed(call.repo.workflow_runs.values()) if _matches(call, run)]
+    filtered = call.query.keys() - {"page", "per_page", "exclude_pull_requests"}
+    reachable = runs[:_MOST_SEARCH_RESULTS] if filtered else runs
+    return call.page(reachable, WorkflowRun.to_json, "workflow_runs", total_count=len(runs))
+
+
+@routes("GET R/actions/runs/{run}", "actions")
+async def get_run(call: Call) -> web.Response:
+    return answer(_run(call).to_json())
+
+
+@routes("GET R/actions/runs/{run}/attempts/{attempt}", "actions")
+async def get_attempt(call: Call) -> web.Response:
+    return answer(_run(call).to_json(_attempt(call)))
+
+
+@routes("GET R/actions/runs/{run}/jobs", "actions")
+async def list_jobs(call: Call) -> web.Response:
+    attempts = _run(call).attempts[0 if call.query.get("filter") == "all" else -1 :]
+    jobs = [job for attempt in attempts for job in attempt.jobs.values()]
+    return call.page(jobs, Job.to_json, "jobs")
+
+
+@routes("GET R/actions/runs/{run}/attempts/{attempt}/jobs", "actions")
+async def list_jobs_of_attempt(call: Call) -> web.Response:
+    return call.page(list(_attempt(call).jobs.values()), Job.to_json, "jobs")
+
+
+@routes("GET R/actions/jobs/{job}", "actions")
+async def get_job(call: Call) -> web.Response:
+    return answer(_job(call).to_json())
+
+
+@routes("GET R/actions/jobs/{job}/logs", "actions")
+async def get_log(call: Call) -> web.Response:
+    if call.caller == "anonymous":
+        raise Refusal(403, "Must have admin rights to Repository.")
+    job = _job(call)
+    ended_at = found(job.check.completed_at)
+    if job.result.log_expired or call.world.clock.now() - ended_at > _LOG_RETENTION:
+        raise Refusal(410, "Server Error")
+    job.log_requests += 1
+    late = job.log_requests <= job.result.log_delay
+    if late and job.log_requests % 2:  # either hop can be the one that is not ready
+        raise Refusal(404)
+    log = None if late else found(log_of(job.result, ended_at))
+    return web.Response(status=302, headers={"Location": call.world.storage.sign(log)})
+
+
+@routes("POST R/actions/runs/{run}/rerun", "actions")
+async def rerun_all(call: Call) -> web.Response:
+    run = _run(call)
+    return _rerun(call, run, list(run.results))
+
+
+@routes("POST R/actions/runs/{run}/rerun-failed-jobs", "actions")
+async def rerun_failed(call: Call) -> web.Response:
+    run = _run(call)
+    return _rerun(call, run, run.failed_jobs)
+
+
+@routes("POST R/actions/jobs/{job}/rerun", "actions")
+async def rerun_job(call: Call) -> web.Response:
+    job = _job(call)
+    if not job.run.finished:
+        raise Refusal(403, "The workflow run containing this job is already running")
+    if job.attempt != job.run.attempt:
+        raise Refusal(403, "Only jobs from the current attempt can be re-run")
+    return _rerun(call, job.run, [job.check.name])
+
+
+def _rerun(call: Call, run: WorkflowRun, jobs: Sequence[str]) -> web.Response:
+    if not run.finished:
+        raise Refusal(403, "This workflow is already running")
+    if call.world.clock.now() - run.attempts[0].started_at > _RERUN_WINDOW:
+        raise Refusal(
+            403, "Unable to retry this workflow run because it was created over a month ago"
+        )
+    if not jobs:
+        raise Refusal(403, "This workflow run cannot be retried")
+    if run.attempt > _MOST_RERUNS:
+        raise Refusal(403, "This workflow run has been re-run too many times")
+    run.reruns += jobs
+    run.begin_attempt(jobs, call.actor)
+    return answer({}, 201)
+
+
+def _run(call: Call) -> WorkflowRun:
+    return found(call.repo.workflow_runs.get(call.number("run")))
+
+
+def _attempt(call: Call) -> Attempt:
+    return found(dict(enumerate(_run(call).attempts, 1)).get(call.number("attempt")))
+
+
+def _job(call: Call) -> Job:
+    return found(call.repo.jobs.get(call.number("job")))
+
+
+def _matches(call: Call, run: WorkflowRun) -> bool:
+    first, latest = run.attempts[0], run.attempts[-1]
+    facts = {
+        "actor": [first.actor],
+        "branch": [run.trigger.branch],
+        "check_suite_id": [str(run.suite.id)],
+        "event": [run.event],
+        "head_sha": [run.trigger.commit.sha],
+        "status": [latest.status, latest.conclusion or latest.status],
+    }
+    if any(call.query[name] not in facts[name] for name in facts.keys() & call.query.keys()):
+        return False
+    return "created" not in call.query or _within(first.started_at, call.query["created"])
+
+
+def _within(moment: datetime, wanted: str) -> bool:
+    """By GitHub's search syntax: `A`, `>=A`, `<A`, `A..B` and so on, where a date is all day."""
+    if ".." in wanted:
+        low, _, high = wanted.partition("..")
+        bounds = (sign + end for sign, end in ((">=", low), ("<=", high)) if end != "*")
+        return all(_within(moment, bound) for bound in bounds)
+    text = re.sub("^[<>]=?", "", wanted)
+    start = parse_time(text)
+    end = start + (timedelta(seconds=1) if "T" in text else timedelta(days=1))
+    return {
+        "": start <= moment < end,
+        ">": moment >= end,
+        ">=": moment >= start,
+        "<": moment < start,
+        "<=": moment < end,
+    }[wanted.removesuffix(text)]

@@ -1,0 +1,148 @@
+"""The app itself: registration, installations, tokens and deliveries."""
+
+import math
+import secrets
+import time
+from datetime import UTC, datetime, timedelta
+from http.client import responses
+
+from aiohttp import web
+
+from bot.sandbox.clock import iso
+from bot.sandbox.github.api.calls import Call, Refusal, Routes, answer, found
+from bot.sandbox.github.app import Installation, Token
+from bot.sandbox.github.repository import Repository
+from bot.sandbox.github.webhooks import Delivery
+from bot.sandbox.world import Json
+
+routes = Routes()
+_DELIVERIES_KEPT = timedelta(days=3)
+
+
+@routes("GET /app", "jwt")
+async def get_app(call: Call) -> web.Response:
+    app = call.world.app
+    return answer({**app.to_json(), "installations_count": len(app.installations)})
+
+
+@routes("POST /app-manifests/{code}/conversions")
+async def convert_manifest(call: Call) -> web.Response:
+    app = call.world.app
+    app.register(found(app.manifests.pop(call["code"], None)))
+    credentials = {
+        "pem": app.private_key,
+        "webhook_secret": app.webhook_secret,
+        "client_secret": secrets.token_hex(20),
+    }
+    return answer({**app.to_json(), **credentials}, 201)
+
+
+@routes("GET /app/installations", "jwt")
+async def list_installations(call: Call) -> web.Response:
+    return call.page(list(call.world.app.installations.values()), Installation.to_json)
+
+
+@routes("GET /app/installations/{id}", "jwt")
+async def get_installation(call: Call) -> web.Response:
+    return answer(found(call.world.app.installations.get(call.number("id"))).to_json())
+
+
+@routes("GET R/installation", "jwt")
+async def get_repository_installation(call: Call) -> web.Response:
+    return answer(found(call.repo.installation if call.repo.installed else None).to_json())
+
+
+@routes("POST /app/installations/{id}/access_tokens", "jwt")
+async def create_token(call: Call) -> web.Response:
+    app, wanted = call.world.app, call.json
+    installation = found(app.installations.get(call.number("id")))
+    if installation.suspended_at:
+        raise Refusal(403, "This installation has been suspended")
+    permissions = wanted.get("permissions", dict(installation.permissions))
+    if any(installation.permissions.get(p) not in (lvl, "write") for p, lvl in permissions.items()):
+        raise Refusal(422, "The permissions requested are not granted to this installation.")
+    named = {*wanted.get("repositories", ()), *wanted.get("repository_ids", ())}
+    ids = frozenset(repo.id for repo in installation.repositories if {repo.id, repo.name} & named)
+    secret = f"ghs_{app.id}_{secrets.token_urlsafe(48)}.{secrets.token_urlsafe(48)}"
+    expires = time.time() + app.token_lifetime
+    app.tokens[secret] = Token(installation, expires, permissions, ids if named else None)
+    expires_at = iso(datetime.fromtimestamp(expires, UTC))
+    return answer({"token": secret, "expires_at": expires_at, "permissions": permissions}, 201)
+
+
+@routes("GET /installation/repositories")
+async def list_repositories(call: Call) -> web.Response:
+    if not isinstance(call.caller, Token):
+        raise Refusal(403, "You must authenticate with an installation access token")
+    return call.page(call.caller.installation.repositories, Repository.to_json, "repositories")
+
+
+@routes("GET /rate_limit")
+async def get_rate_limit(call: Call) -> web.Response:
+    quota = call.world.quota(call.caller)
+    remaining, reset = quota.remaining, math.ceil(quota.reset)
+    core = {"limit": quota.limit, "remaining": remaining, "used": quota.used, "reset": reset}
+    search = {"limit": 30, "remaining": 30, "used": 0, "reset": reset}
+    return answer({"rate": core, "resources": {"core": core, "search": search}})
+
+
+@routes("GET /app/hook/config", "jwt")
+async def get_hook_config(call: Call) -> web.Response:
+    url = found(next(iter(call.world.webhooks.urls), None))
+    return answer({"url": url, "content_type": "json", "insecure_ssl": "0", "secret": "********"})
+
+
+@routes("GET /app/hook/deliveries", "jwt")
+async def list_deliveries(call: Call) -> web.Response:
+    size, before = min(call.size("per_page", 30), 100), call.size("cursor", 2**63)
+    codes = {"success": range(200, 400), "failure": range(400, 600)}  # 0 is neither
+    wanted = codes.get(call.query.get("status", ""), range(1000))
+    listed = [each for each in _recent(call) if each.id < before and each.status in wanted]
+    headers = {}
+    if len(listed) > size:
+        headers["Link"] = f'<{call.url.update_query(cursor=listed[size - 1].id)}>; rel="next"'
+    return answer([_summary(delivery) for delivery in listed[:size]], headers=headers)
+
+
+@routes("GET /app/hook/deliveries/{id}", "jwt")
+async def get_delivery(call: Call) -> web.Response:
+    delivery = _delivery(call)
+    sent = {
+        "headers": call.world.webhooks.headers(delivery.event),
+        "payload": delivery.event.payload,
+    }
+    exchange = {"request": sent, "response": {"headers": {}, "payload": None}}
+    return answer({**_summary(delivery), "url": delivery.url, **exchange})
+
+
+@routes("POST /app/hook/deliveries/{id}/attempts", "jwt")
+async def redeliver(call: Call) -> web.Response:
+    call.world.webhooks.redeliver(_delivery(call).event)
+    return answer({}, 202)
+
+
+def _recent(call: Call) -> list[Delivery]:
+    oldest = call.world.clock.now() - _DELIVERIES_KEPT
+    return [each for each in reversed(call.world.webhooks.deliveries) if each.at >= oldest]
+
+
+def _delivery(call: Call) -> Delivery:
+    number = call.number("id")
+    return found(next((each for each in _recent(call) if each.id == number), None))
+
+
+def _summary(delivery: Delivery) -> Json:
+    event = delivery.event
+    return {
+        "id": delivery.id,
+        "guid": event.guid,
+        "delivered_at": iso(delivery.at),
+        "redelivery": delivery.redelivery,
+        "duration": round(delivery.seconds, 2),
+        "status": "OK" if delivery.ok else responses.get(delivery.status, "failed to connect"),
+        "status_code": delivery.status,
+        "event": event.name,
+        "action": event.action,
+        "installation_id": event.installation_id,
+        "repository_id": event.repository_id,
+    }

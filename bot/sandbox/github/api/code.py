@@ -1,0 +1,185 @@
+"""The repository, its people, commits, files and pull requests."""
+
+import base64
+from datetime import datetime
+
+from aiohttp import web
+
+from bot.sandbox.github.api.calls import Call, Refusal, Routes, answer, found, parse_time
+from bot.sandbox.github.git import Commit, digest
+from bot.sandbox.github.pulls import Pull
+from bot.sandbox.world import Json
+
+routes = Routes()
+_PERMISSION_OF_ROLE = {"maintain": "write", "triage": "read"}
+_LARGEST_INLINE_FILE = 1024 * 1024
+_MOST_PULL_FILES = 3000
+_MOST_COMPARED_FILES = 300
+_MOST_COMPARED_COMMITS = 250
+
+
+def resolve(call: Call, ref: str) -> Commit:
+    repo, branch = call.repo, ref.removeprefix("refs/").removeprefix("heads/")
+    name = repo.default_branch if ref == "HEAD" else branch
+    commit = repo.branches.get(name) or repo.commits.get(ref)
+    if not commit:
+        raise Refusal(404, f"No commit found for the ref {ref}")
+    return commit
+
+
+@routes("GET R", "metadata")
+async def get_repository(call: Call) -> web.Response:
+    return answer(call.repo.to_json())
+
+
+@routes("GET R/collaborators/{login}/permission", "metadata")
+async def get_permission(call: Call) -> web.Response:
+    if not call.granted:
+        raise Refusal(403, "Must have push access to view collaborator permission.")
+    roles = {login.lower(): role for login, role in call.repo.roles.items()}
+    stranger = ":none" if call.repo.private else "read"
+    role, _, base = roles.get(call["login"].lower(), stranger).partition(":")
+    permission = _PERMISSION_OF_ROLE.get(base or role, base or role)
+    user = {**call.world.user(call["login"]), "role_name": role}
+    return answer({"permission": permission, "role_name": role, "user": user})
+
+
+@routes("GET R/contents/{path:.+}", "contents")
+async def get_file(call: Call) -> web.Response:
+    commit, path = resolve(call, call.query.get("ref", "HEAD")), call["path"]
+    if path not in commit.tree:
+        inside = (name for name in commit.tree if name.startswith(f"{path}/"))
+        children = sorted({name.removeprefix(f"{path}/").split("/")[0] for name in inside})
+        return answer([_entry(call, commit, f"{path}/{name}") for name in found(children or None)])
+    if ".raw" in call.request.headers.get("Accept", ""):
+        return web.Response(text=commit.tree[path], content_type="application/vnd.github.raw")
+    data = commit.tree[path].encode()
+    inline = {"encoding": "base64", "content": base64.encodebytes(data).decode()}
+    content = inline if len(data) <= _LARGEST_INLINE_FILE else {"encoding": "none", "content": ""}
+    return answer({**_entry(call, commit, path), **content})
+
+
+@routes("GET R/commits", "contents")
+async def list_commits(call: Call) -> web.Response:
+    def wanted(commit: Commit) -> bool:
+        def bound(name: str) -> datetime:
+            return parse_time(call.query[name]) if name in call.query else commit.at
+
+        touches = "path" not in call.query or call.query["path"] in commit.changes()
+        return bound("since") <= commit.at <= bound("until") and touches
+
+    history = resolve(call, call.query.get("sha", "HEAD")).history()
+    return call.page(list(filter(wanted, history)), lambda commit: commit.to_json(call.repo))
+
+
+@routes("GET R/commits/{ref}", "contents")
+async def get_commit(call: Call) -> web.Response:
+    commit = resolve(call, call["ref"])
+    files = [_change(call, commit, *change) for change in commit.changes().items()]
+    return answer({**commit.to_json(call.repo), "files": files[:_MOST_COMPARED_FILES]})
+
+
+@routes("GET R/compare/{range:.+}", "contents")
+async def compare(call: Call) -> web.Response:
+    repo, (left, _, right) = call.repo, call["range"].partition("...")
+    base, head = resolve(call, left), resolve(call, right)
+    ahead, behind, fork_point = head.since(base), base.since(head), head.merge_base(base)
+    status = ("diverged" if behind else "ahead") if ahead else ("behind" if behind else "identical")
+    files = [_change(call, head, *change) for change in head.changes(fork_point).items()]
+    page = f"{repo.html_url}/compare/{base.sha}...{head.sha}"
+    return answer(
+        {
+            "status": status,
+            "ahead_by": len(ahead),
+            "behind_by": len(behind),
+            "total_commits": len(ahead),
+            "base_commit": base.to_json(repo),
+            "merge_base_commit": fork_point.to_json(repo),
+            "commits": [commit.to_json(repo) for commit in ahead[:_MOST_COMPARED_COMMITS]],
+            "files": files[:_MOST_COMPARED_FILES],
+            "url": f"{repo.url}/compare/{base.sha}...{head.sha}",
+            "html_url": page,
+            "permalink_url": page,
+            "diff_url": f"{page}.diff",
+            "patch_url": f"{page}.patch",
+        }
+    )
+
+
+@routes("GET R/commits/{ref}/pulls", "pull_requests")
+async def list_pulls_of_commit(call: Call) -> web.Response:
+    """It misses a fork's commits, and gives the merged pull request for one on the base."""
+    commit = resolve(call, call["ref"])
+
+    def has(pull: Pull) -> bool:
+        own = pull.head_repo is call.repo and commit in pull.head.since(pull.base_commit)
+        return own or commit is pull.merge_commit
+
+    return call.page(list(filter(has, call.repo.pulls)), Pull.to_listed_json)
+
+
+@routes("GET R/pulls", "pull_requests")
+async def list_pulls(call: Call) -> web.Response:
+    query, head = call.query, call.query.get("head", "")
+    pulls = [
+        pull
+        for pull in call.repo.pulls
+        if query.get("state", "open") in (pull.state, "all")
+        if query.get("base", pull.base) == pull.base
+        if ":" not in head or head == f"{pull.head_repo.owner}:{pull.branch}"
+    ]
+    by_update = query.get("sort") == "updated"
+    newest_first = query.get("direction", "asc" if by_update else "desc") == "desc"
+    pulls.sort(key=lambda p: p.updated_at if by_update else p.created_at, reverse=newest_first)
+    return call.page(pulls, Pull.to_listed_json)
+
+
+@routes("GET R/pulls/{number}", "pull_requests")
+async def get_pull(call: Call) -> web.Response:
+    return answer(_pull(call).to_pull_json())
+
+
+@routes("GET R/pulls/{number}/files", "pull_requests")
+async def list_pull_files(call: Call) -> web.Response:
+    pull = _pull(call)
+    changes = list(pull.files.items())[:_MOST_PULL_FILES]
+    return call.page(changes, lambda change: _change(call, pull.head, *change))
+
+
+def _pull(call: Call) -> Pull:
+    pull = call.repo.numbered.get(call.number("number"))
+    return found(pull if isinstance(pull, Pull) else None)
+
+
+def _blob_url(call: Call, commit: Commit, path: str, view: str) -> str:
+    return str(call.url.with_path(f"/{call.repo.full_name}/{view}/{commit.sha}/{path}"))
+
+
+def _entry(call: Call, commit: Commit, path: str) -> Json:
+    url, page = _blob_url(call, commit, path, "raw"), _blob_url(call, commit, path, "blob")
+    return {
+        "type": "file" if path in commit.tree else "dir",
+        "name": path.rpartition("/")[2],
+        "path": path,
+        "sha": digest(commit.tree.get(path, path)),
+        "size": len(commit.tree.get(path, "").encode()),
+        "url": url,
+        "git_url": None,
+        "html_url": page,
+        "download_url": url,
+        "_links": {"self": url, "git": None, "html": page},
+    }
+
+
+def _change(call: Call, commit: Commit, path: str, status: str) -> Json:
+    return {
+        "filename": path,
+        "status": status,
+        "sha": digest(commit.tree.get(path)),
+        "additions": int(status != "removed"),
+        "deletions": int(status == "removed"),
+        "changes": 1,
+        "blob_url": _blob_url(call, commit, path, "blob"),
+        "raw_url": _blob_url(call, commit, path, "raw"),
+        "contents_url": _blob_url(call, commit, path, "raw"),
+    }

@@ -1,0 +1,247 @@
+"""The GitHub App: its registration, installations, tokens and rate limits."""
+
+from __future__ import annotations
+
+import re
+import secrets
+import time
+import zlib
+from collections import deque
+from dataclasses import dataclass, field
+from functools import cache
+from typing import TYPE_CHECKING
+
+from cryptography.hazmat.primitives import serialization
+from cryptography.hazmat.primitives.asymmetric import rsa
+
+from bot.sandbox.clock import iso
+
+if TYPE_CHECKING:
+    from bot.sandbox.github.repository import Repository
+    from bot.sandbox.world import Json, World
+
+PERMISSIONS = {
+    "actions": "write",
+    "checks": "read",
+    "contents": "read",
+    "issues": "write",
+    "merge_queues": "read",
+    "metadata": "read",
+    "pull_requests": "write",
+    "statuses": "read",
+}
+EVENT_PERMISSIONS = {
+    "check_run": "checks",
+    "check_suite": "checks",
+    "issue_comment": "issues",
+    "issues": "issues",
+    "merge_group": "merge_queues",
+    "pull_request": "pull_requests",
+    "push": "contents",
+    "repository": "metadata",
+    "status": "statuses",
+    "workflow_job": "actions",
+    "workflow_run": "actions",
+}
+_WELL_KNOWN_APPS = {"github-actions": 15368, "azure-pipelines": 9426}
+
+
+@cache
+def _key() -> rsa.RSAPrivateKey:
+    return rsa.generate_private_key(public_exponent=65537, key_size=2048)
+
+
+@dataclass(slots=True)
+class Quota:
+    """One caller's rate limits, in real time."""
+
+    limit: int = 5000
+    used: int = 0
+    reset: float = 0
+    writes_per_minute: int | None = None  # GitHub's is 80; off, so that stories can be quick
+    writes: deque[float] = field(default_factory=deque)
+
+    @property
+    def remaining(self) -> int:
+        if time.time() >= self.reset:
+            self.used, self.reset = 0, time.time() + 3600
+        return max(self.limit - self.used, 0)
+
+    def exhaust(self, seconds: float) -> None:
+        self.used, self.reset = self.limit, time.time() + seconds
+
+    def admit_write(self) -> float:
+        """Count a write and give 0, or give the seconds until one is allowed."""
+        now = time.monotonic()
+        while self.writes and self.writes[0] <= now - 60:
+            self.writes.popleft()
+        if self.writes_per_minute and len(self.writes) >= self.writes_per_minute:
+            return self.writes[0] + 60 - now
+        self.writes.append(now)
+        return 0
+
+
+@dataclass(frozen=True, slots=True)
+class Token:
+    installation: Installation
+    expires: float
+    permissions: dict[str, str]
+    repository_ids: frozenset[int] | None  # None: all of the installation's
+
+
+class App:
+    def __init__(self, world: World) -> None:
+        self.world = world
+        self.id = 4242
+        self.client_id = "Iv1.5a4db0c5"
+        self.name = self.slug = "acme-flakebot"  # no deployment can count on the plain name
+        self.owner = "acme"
+        self.permissions = dict(PERMISSIONS)
+        self.events = list(EVENT_PERMISSIONS)
+        self.webhook_secret = secrets.token_hex(20)
+        self.setup_url = ""
+        self.created_at = world.clock.now()
+        self.installations: dict[int, Installation] = {}
+        self.tokens: dict[str, Token] = {}
+        self.token_lifetime = 3600.0  # seconds of real time
+        self.manifests: dict[str, Json] = {}  # by code, until converted
+
+    @property
+    def login(self) -> str:
+        return f"{self.slug}[bot]"
+
+    @property
+    def public_key(self) -> rsa.RSAPublicKey:
+        return _key().public_key()
+
+    @property
+    def private_key(self) -> str:
+        pkcs1 = serialization.PrivateFormat.TraditionalOpenSSL
+        pem = _key().private_bytes(serialization.Encoding.PEM, pkcs1, serialization.NoEncryption())
+        return pem.decode()
+
+    def register(self, manifest: Json) -> None:
+        """Become the app that a manifest describes."""
+        self.name, self.owner = manifest["name"], manifest["owner"]
+        self.slug = re.sub(r"[^a-z0-9]+", "-", self.name.lower()).strip("-")
+        self.permissions = {"metadata": "read", **manifest.get("default_permissions", {})}
+        self.events = manifest.get("default_events", [])
+        self.setup_url = manifest.get("setup_url", "")
+        if url := manifest.get("hook_attributes", {}).get("url"):
+            self.world.webhooks.urls[:] = self.world.webhooks.urls or [url]
+            self.world.webhooks.emit("ping", {"zen": "Design for failure.", "hook_id": self.id})
+
+    def revoke_tokens(self) -> None:
+        """Every installation token now gives 401, whenever it was due to expire."""
+        self.tokens.clear()
+
+    async def install(self, *repos: Repository) -> Installation:
+        """Install the app on repositories of one account, or add them to its installation."""
+        account = repos[0].owner
+        installation = next((i for i in self.installations.values() if i.account == account), None)
+        if installation:
+            await installation.add(*repos)
+            return installation
+        installation = Installation(self, account, list(repos))
+        self.installations[installation.id] = installation
+        await installation.announce("created")
+        return installation
+
+    def to_json(self, slug: str | None = None) -> Json:
+        """This app, or the other one that has `slug`."""
+        slug = slug or self.slug
+        own = slug == self.slug
+        number = self.id if own else _WELL_KNOWN_APPS.get(slug, zlib.crc32(slug.encode()) % 10**6)
+        return {
+            "id": number,
+            "node_id": f"A_{number}",
+            "slug": slug,
+            "name": self.name if own else slug.replace("-", " ").title(),
+            "owner": self.world.user(self.owner if own else slug),
+            "description": "",
+            "external_url": "https://example.test",
+            "html_url": f"{self.world.web_url}/apps/{slug}",
+            "created_at": iso(self.created_at),
+            "updated_at": iso(self.created_at),
+            "permissions": self.permissions if own else {"checks": "write"},
+            "events": self.events if own else [],
+            **({"client_id": self.client_id} if own else {}),
+        }
+
+
+class Installation:
+    def __init__(self, app: App, account: str, repositories: list[Repository]) -> None:
+        self.app, self.world = app, app.world
+        self.id = self.world.next_id("installation")
+        self.account = account
+        self.repositories = repositories
+        self.permissions = dict(app.permissions)  # as accepted, which may lag behind the app's
+        self.quota = Quota()
+        self.created_at = self.world.clock.now()
+        self.suspended_at: str | None = None
+
+    async def add(self, *repos: Repository) -> None:
+        self.repositories += repos
+        await self._announce_repositories("added", repos)
+
+    async def remove(self, *repos: Repository) -> None:
+        self.repositories = [repo for repo in self.repositories if repo not in repos]
+        await self._announce_repositories("removed", repos)
+
+    async def suspend(self) -> None:
+        self.suspended_at = iso(self.world.clock.tick())
+        await self.announce("suspend")
+
+    async def unsuspend(self) -> None:
+        self.suspended_at = None
+        await self.announce("unsuspend")
+
+    async def accept_permissions(self) -> None:
+        self.permissions = dict(self.app.permissions)
+        await self.announce("new_permissions_accepted")
+
+    async def delete(self) -> None:
+        del self.app.installations[self.id]
+        await self.announce("deleted")
+
+    async def announce(self, action: str) -> None:
+        listed = {"repositories": [repo.summary() for repo in self.repositories]}
+        await self._send("installation", action, {} if "suspend" in action else listed)
+
+    async def _announce_repositories(self, action: str, repos: tuple[Repository, ...]) -> None:
+        change = {
+            "repository_selection": "selected",
+            "repositories_added": [],
+            "repositories_removed": [],
+            f"repositories_{action}": [repo.summary() for repo in repos],
+            "requester": None,
+        }
+        await self._send("installation_repositories", action, change)
+
+    async def _send(self, event: str, action: str, fields: Json) -> None:
+        sender = self.world.user("maintainer")
+        payload = {"action": action, "installation": self.to_json(), "sender": sender, **fields}
+        self.world.webhooks.emit(event, payload)
+        await self.world.webhooks.settle()
+
+    def to_json(self) -> Json:
+        world, account = self.world, self.world.user(self.account)
+        return {
+            "id": self.id,
+            "app_id": self.app.id,
+            "app_slug": self.app.slug,
+            "account": account,
+            "target_id": account["id"],
+            "target_type": account["type"],
+            "repository_selection": "selected",
+            "permissions": self.permissions,
+            "events": self.app.events,
+            "single_file_name": None,
+            "created_at": iso(self.created_at),
+            "updated_at": iso(self.created_at),
+            "suspended_at": self.suspended_at,
+            "suspended_by": world.user("maintainer") if self.suspended_at else None,
+            "access_tokens_url": f"{world.api_url}/app/installations/{self.id}/access_tokens",
+            "repositories_url": f"{world.api_url}/installation/repositories",
+            "html_url": f"{world.web_url}/settings/installations/{self.id}",
+        }

@@ -1,0 +1,160 @@
+"""What a repository is, apart from what it holds: its name, people, labels and settings."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING
+
+from bot.sandbox.clock import iso
+from bot.sandbox.github.app import EVENT_PERMISSIONS, Installation
+
+if TYPE_CHECKING:
+    from bot.sandbox.world import Json, World
+
+_LINKS = """archive assignees blobs branches collaborators comments commits compare contents
+contributors deployments downloads events forks git_commits git_refs git_tags hooks issue_comment
+issue_events issues keys labels languages merges milestones notifications pulls releases stargazers
+statuses subscribers subscription tags teams trees"""
+_COUNTS = """forks forks_count network_count open_issues open_issues_count size stargazers_count
+subscribers_count watchers watchers_count"""
+_UNUSED = "disabled has_discussions has_downloads has_pages has_projects has_wiki"
+
+
+class Profile:
+    def __init__(
+        self,
+        world: World,
+        full_name: str,
+        *,
+        private: bool,
+        roles: Mapping[str, str],
+        default_branch: str,
+    ) -> None:
+        self.world = world
+        self.id = world.next_id("repository")
+        self.owner, self.name = full_name.split("/")
+        self.former_names: set[str] = set()
+        self.private, self.default_branch = private, default_branch
+        self.roles = dict(roles)  # admin, maintain, write, triage, read, or "custom name:write"
+        self.is_fork = self.archived = False
+        self.has_issues = True
+        self.drops_labels = False  # from an issue that the API creates, without a word
+        self.labels: dict[str, Json] = {}  # by name in lower case
+        self.created_at = world.clock.now()
+
+    def __repr__(self) -> str:
+        return f"<Repository {self.full_name}>"
+
+    @property
+    def full_name(self) -> str:
+        return f"{self.owner}/{self.name}"
+
+    @property
+    def url(self) -> str:
+        return f"{self.world.api_url}/repos/{self.full_name}"
+
+    @property
+    def html_url(self) -> str:
+        return f"{self.world.web_url}/{self.full_name}"
+
+    @property
+    def installed(self) -> bool:
+        return any(self in each.repositories for each in self.world.app.installations.values())
+
+    @property
+    def installation(self) -> Installation:
+        for installation in self.world.app.installations.values():
+            if self in installation.repositories:
+                return installation
+        raise LookupError(f"The app is not installed on {self.full_name}")
+
+    async def rename(self, name: str, *, by: str = "maintainer") -> None:
+        changes = {"repository": {"name": {"from": self.name}}}
+        self.former_names.add(self.full_name.lower())
+        self.name = name
+        self.emit("repository", by, action="renamed", changes=changes)
+        await self.world.webhooks.settle()
+
+    async def set_private(self, private: bool, *, by: str = "maintainer") -> None:
+        self.private = private
+        self.emit("repository", by, action="privatized" if private else "publicized")
+        await self.world.webhooks.settle()
+
+    def emit(self, event: str, sender: str, /, **fields: object) -> None:
+        """Send a webhook, if the app is installed here, subscribes and may see it."""
+        if not self.installed or event not in self.world.app.events:
+            return
+        installation = self.installation
+        if not installation.suspended_at and EVENT_PERMISSIONS[event] in installation.permissions:
+            payload = {
+                "repository": self.to_json(),
+                "sender": self.world.user(sender),
+                "installation": {"id": installation.id, "node_id": f"II_{installation.id}"},
+            }
+            self.world.webhooks.emit(event, {**payload, **fields})
+
+    def association(self, login: str) -> str:
+        """No guide to rights: the organisation's members keep their membership private."""
+        return "CONTRIBUTOR" if login in self.roles else "NONE"
+
+    def app_behind(self, login: str) -> Json | None:
+        slug = login.removesuffix("[bot]")
+        return self.world.app.to_json(slug) if slug != login else None
+
+    def ensure_label(
+        self, name: str, color: str = "ededed", description: str | None = None
+    ) -> Json:
+        if name.lower() not in self.labels:
+            number = self.world.next_id("label")
+            self.labels[name.lower()] = {
+                "id": number,
+                "node_id": f"LA_{number}",
+                "url": f"{self.url}/labels/{number}",
+                "name": name,
+                "color": color,
+                "description": description or "",
+                "default": False,
+                "archived_at": None,
+                "archived_by": None,
+            }
+        return self.labels[name.lower()]
+
+    def summary(self) -> Json:
+        return {
+            "id": self.id,
+            "node_id": f"R_{self.id}",
+            "name": self.name,
+            "full_name": self.full_name,
+            "private": self.private,
+        }
+
+    def minimal(self) -> Json:
+        """As a run or a suite carries it: with no default branch."""
+        url = self.url
+        return {
+            **self.summary(),
+            "owner": self.world.user(self.owner),
+            "description": None,
+            "fork": self.is_fork,
+            "url": url,
+            "html_url": self.html_url,
+            **{f"{link}_url": f"{url}/{link}" for link in _LINKS.split()},
+        }
+
+    def to_json(self) -> Json:
+        return {
+            **self.minimal(),
+            **dict.fromkeys(_COUNTS.split(), 0),
+            **dict.fromkeys(_UNUSED.split(), False),
+            **dict.fromkeys(("homepage", "language", "license", "mirror_url")),
+            **dict.fromkeys(("created_at", "updated_at", "pushed_at"), iso(self.created_at)),
+            "default_branch": self.default_branch,
+            "visibility": "private" if self.private else "public",
+            "archived": self.archived,
+            "has_issues": self.has_issues,
+            "topics": [],
+            "clone_url": f"{self.html_url}.git",
+            "git_url": f"git://127.0.0.1/{self.full_name}.git",
+            "ssh_url": f"git@127.0.0.1:{self.full_name}.git",
+            "svn_url": self.html_url,
+        }

@@ -1,0 +1,142 @@
+"""The servers, and where a story starts."""
+
+import secrets
+import socket
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import AsyncExitStack
+from datetime import datetime
+from typing import Self
+
+from aiohttp import web
+
+from bot.sandbox.clock import real_time
+from bot.sandbox.github.actions import WorkflowRun
+from bot.sandbox.github.api import api_routes
+from bot.sandbox.github.git import Files
+from bot.sandbox.github.pages import Pages
+from bot.sandbox.github.repository import Repository
+from bot.sandbox.traffic import Exchange, record_and_trouble
+from bot.sandbox.world import World
+
+_ROLES = {"maintainer": "admin", "developer": "write", "triager": "triage"}
+
+
+class Sandbox:
+    """GitHub, its blob store, Jenkins and CircleCI, each on a loopback port of its own.
+
+    `now` dates what happens in a story. Tokens, signed links and rate limits keep real time.
+    """
+
+    def __init__(self, now: Callable[[], datetime] = real_time) -> None:
+        self._world = world = World(now)
+        self._servers = AsyncExitStack()
+        self.app = world.app
+        self.clock = world.clock
+        self.faults = world.faults
+        self.storage = world.storage
+        self.webhooks = world.webhooks
+        self.requests: list[Exchange] = []
+        self.personal_token = f"ghp_{secrets.token_hex(18)}"  # reads everything, writes nothing
+        self.personal_quota = world.quotas["person"]
+        self.elsewhere_url = ""  # a server that nobody configured, and that has nothing
+        world.providers["actions"] = WorkflowRun
+
+    async def __aenter__(self) -> Self:
+        world = self._world
+        github = [*api_routes(world, self.personal_token), *Pages(world).routes()]
+        world.web_url = await self._serve("web", github)
+        self.storage.url = await self._serve("storage", self.storage.routes())
+        self.elsewhere_url = await self._serve("elsewhere", [])
+        return self
+
+    async def __aexit__(self, *exception: object) -> None:
+        await self.webhooks.close()
+        await self._servers.aclose()
+
+    @property
+    def api_url(self) -> str:
+        return self._world.api_url
+
+    @property
+    def web_url(self) -> str:
+        return self._world.web_url
+
+    @property
+    def app_id(self) -> int:
+        return self.app.id
+
+    @property
+    def app_slug(self) -> str:
+        return self.app.slug
+
+    @property
+    def private_key(self) -> str:
+        return self.app.private_key
+
+    @property
+    def webhook_secret(self) -> str:
+        return self.app.webhook_secret
+
+    @property
+    def webhook_urls(self) -> list[str]:
+        return self.webhooks.urls
+
+    @webhook_urls.setter
+    def webhook_urls(self, urls: Iterable[str]) -> None:
+        self.webhooks.urls = list(urls)
+
+    @property
+    def environment(self) -> dict[str, str]:
+        """The variables that point flakebot at this sandbox."""
+        return {
+            "FLAKEBOT_APP_ID": str(self.app_id),
+            "FLAKEBOT_PRIVATE_KEY": self.private_key,
+            "FLAKEBOT_WEBHOOK_SECRET": self.webhook_secret,
+            "FLAKEBOT_GITHUB_API_URL": self.api_url,
+        }
+
+    @property
+    def writes(self) -> list[Exchange]:
+        """The requests that tried to change a repository on GitHub."""
+        sent = (each for each in self.requests if each.origin == "api" and each.method != "GET")
+        return [each for each in sent if each.path.startswith("/repos")]
+
+    @property
+    def leaks(self) -> list[Exchange]:
+        """The requests that took credentials to a server that they were not meant for."""
+        outside = (each for each in self.requests if each.origin in ("storage", "elsewhere"))
+        return [each for each in outside if each.has_credentials]
+
+    async def create_repository(
+        self,
+        full_name: str = "acme/shop",
+        *,
+        private: bool = False,
+        roles: Mapping[str, str] = _ROLES,
+        default_branch: str = "main",
+        files: Files = ("README.md",),
+        install: bool = True,
+    ) -> Repository:
+        repo = Repository(
+            self._world, full_name, private=private, roles=roles, default_branch=default_branch
+        )
+        self._world.organizations.add(repo.owner)
+        first = repo.commit((), default_branch, files, "Initial commit", "maintainer")
+        repo.branches[default_branch] = first
+        if install:
+            await repo.install()
+        return repo
+
+    async def idle(self) -> None:
+        """Wait until no webhook is in flight, the echoes of the app's own writes included."""
+        await self.webhooks.idle()
+
+    async def _serve(self, origin: str, routes: Iterable[web.RouteDef]) -> str:
+        app = web.Application(middlewares=[record_and_trouble(origin, self.requests, self.faults)])
+        app.add_routes(routes)
+        runner = web.AppRunner(app, access_log=None, shutdown_timeout=0.1)
+        await runner.setup()
+        self._servers.push_async_callback(runner.cleanup)
+        listener = socket.create_server(("127.0.0.1", 0))
+        await web.SockSite(runner, listener).start()
+        return f"http://127.0.0.1:{listener.getsockname()[1]}"

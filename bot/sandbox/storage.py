@@ -1,0 +1,106 @@
+"""Sending logs, and the blob store on another origin that signed links lead to."""
+
+import asyncio
+import io
+import re
+import secrets
+import time
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import BinaryIO
+
+from aiohttp import web
+
+from bot.sandbox.faults import Faults
+from bot.sandbox.traffic import hang_up
+
+Content = bytes | Path
+_CHUNK = 256 * 1024
+
+
+def size_of(content: Content) -> int:
+    return content.stat().st_size if isinstance(content, Path) else len(content)
+
+
+def _open(content: Content) -> BinaryIO:
+    return content.open("rb") if isinstance(content, Path) else io.BytesIO(content)
+
+
+@dataclass(frozen=True, slots=True)
+class _Grant:
+    content: Content | None
+    query: str
+    expires: float
+    headers: dict[str, str]
+
+
+class Storage:
+    def __init__(self, faults: Faults) -> None:
+        self.url = ""
+        self.link_lifetime = 60.0  # seconds of real time
+        self._faults = faults
+        self._grants: dict[str, _Grant] = {}
+
+    def routes(self) -> list[web.RouteDef]:
+        return [web.get("/blobs/{name}", self._download)]
+
+    def sign(self, content: Content | None, headers: dict[str, str] | None = None) -> str:
+        """A link to `content`, or to a blob that is not there."""
+        name = secrets.token_hex(8)
+        # A client that normalises the URL turns %3A and %2F into : and /, and is refused.
+        query = f"st=00%3A00%3A00Z&sp=r&sig={secrets.token_hex(8)}%2F{secrets.token_hex(8)}%2B%3D"
+        expires = time.monotonic() + self.link_lifetime
+        self._grants[name] = _Grant(content, query, expires, headers or {})
+        return f"{self.url}/blobs/{name}?{query}"
+
+    async def send(
+        self,
+        request: web.Request,
+        content: Content,
+        *,
+        part: range | None = None,
+        status: int = 200,
+        headers: dict[str, str] | None = None,
+    ) -> web.StreamResponse:
+        """Stream a log, or part of one, from any of the sandbox's servers."""
+        part = range(size_of(content)) if part is None else part
+        headers = {"Content-Type": "text/plain", **(headers or {})}
+        response = web.StreamResponse(status=status, headers=headers)
+        response.content_length = len(part)
+        cut = bool(part) and self._faults.take(f"GET {request.path}", ["cut"])
+        stop = part.start + len(part) // 2 if cut else part.stop
+        with _open(content) as file, suppress(ConnectionError):  # the reader may have had enough
+            await response.prepare(request)
+            file.seek(part.start)
+            while chunk := file.read(min(_CHUNK, stop - file.tell())):
+                await response.write(chunk)
+                await asyncio.sleep(0)  # a fast reader must not starve the other requests
+        if cut:
+            hang_up(request)
+        return response
+
+    async def _download(self, request: web.Request) -> web.StreamResponse:
+        grant = self._grants.get(request.match_info["name"])
+        if "Authorization" in request.headers:
+            return _error(401, "InvalidAuthenticationInfo")
+        if not grant or request.raw_path.partition("?")[2] != grant.query:
+            return _error(403, "AuthenticationFailed")
+        if time.monotonic() >= grant.expires:
+            return _error(403, "AuthenticationFailed")
+        if grant.content is None:
+            return _error(404, "BlobNotFound")
+        wanted = re.fullmatch(r"bytes=(\d+)-(\d*)", request.headers.get("Range", ""))
+        if not wanted:  # `bytes=-N` too is ignored
+            return await self.send(request, grant.content, headers=grant.headers)
+        size = size_of(grant.content)
+        part = range(int(wanted[1]), min(int(wanted[2] or size) + 1, size))
+        if not part:
+            return _error(416, "InvalidRange")
+        headers = {**grant.headers, "Content-Range": f"bytes {part[0]}-{part[-1]}/{size}"}
+        return await self.send(request, grant.content, part=part, status=206, headers=headers)
+
+
+def _error(status: int, code: str) -> web.Response:
+    text = f'<?xml version="1.0" encoding="utf-8"?><Error><Code>{code}</Code></Error>'
+    return web.Response(status=status, text=text, content_type="application/xml")
