@@ -5,7 +5,8 @@ from collections.abc import AsyncIterable, Callable, Sequence
 from dataclasses import replace
 from typing import Protocol
 
-from bot.logs import LogReader, Reading
+from bot.logs import Failure, Kind, LogReader, Reading
+from bot.logs.conclusion import NO_FAILURE
 
 BATCH_BYTES = 2**20  # large enough that the hop to a thread costs nothing
 
@@ -42,9 +43,30 @@ def doubting(reading: Reading, doubt: str) -> Reading:
 
 def join(parts: Sequence[Reading]) -> Reading:
     """A doubt about any part is a doubt about the whole."""
+    doubts = [part.doubt for part in parts if part.doubt]
     return Reading(
         failures=tuple(dict.fromkeys(failure for part in parts for failure in part.failures)),
         recovered=tuple(dict.fromkeys(failure for part in parts for failure in part.recovered)),
-        doubt=next((part.doubt for part in parts if part.doubt), None),
+        doubt=min(doubts, key=lambda doubt: doubt == NO_FAILURE, default=None),
         accounted=bool(parts) and all(part.accounted for part in parts),
     )
+
+
+def with_causes(reading: Reading, causes: Sequence[Failure]) -> Reading:
+    """Add failures that the CI server knows of and the log does not show.
+
+    They take the place of "a step failed" or "nothing was found" only if that is all the log says.
+    """
+    if not causes:
+        return reading
+    kinds = [failure.kind for failure in reading.failures]
+    return replace(
+        reading,
+        failures=(*(() if kinds == [Kind.STEP] else reading.failures), *causes),
+        doubt=None if reading.doubt == NO_FAILURE and not kinds else reading.doubt,
+        accounted=False,
+    )
+
+
+def shows(reading: Reading, kind: Kind) -> bool:
+    return any(failure.kind is kind for failure in reading.failures)

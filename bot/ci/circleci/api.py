@@ -1,0 +1,172 @@
+"""The calls that flakebot makes to CircleCI. Only its v1.1 API has steps and logs."""
+
+from collections.abc import AsyncIterator
+from contextlib import AbstractAsyncContextManager, suppress
+from dataclasses import dataclass, field
+from typing import Generic, TypeVar
+from uuid import UUID
+
+import aiohttp
+from pydantic import AliasPath, AwareDatetime, Field
+from yarl import URL
+
+from bot.ci.endpoint import Endpoint, Missing, Obstacle, server_root
+from bot.ci.results import FailedTest
+from bot.github import Model
+
+Item = TypeVar("Item")
+
+URL_SETTING = "FLAKEBOT_CIRCLECI_URL"
+TOKEN_SETTING = "FLAKEBOT_CIRCLECI_TOKEN"
+MAX_PAGES = 400
+
+
+@dataclass(frozen=True, slots=True)
+class CircleCIServer:
+    url: str = "https://circleci.com"
+    token: str | None = field(default=None, repr=False)
+
+    def __post_init__(self) -> None:
+        server_root(self.url, URL_SETTING)
+
+    @property
+    def root(self) -> URL:
+        return server_root(self.url, URL_SETTING)
+
+
+class Action(Model):
+    """One step on one parallel node."""
+
+    step: int
+    index: int = 0
+    name: str = ""
+    status: str = ""
+    failed: bool = False  # not set for a timeout
+
+    @property
+    def went_wrong(self) -> bool:
+        return self.failed or self.status in ("failed", "timedout", "infrastructure_fail")
+
+
+class Step(Model):
+    actions: tuple[Action, ...] = ()
+
+
+class Build(Model):
+    """A job, as v1.1 describes it."""
+
+    vcs_revision: str = ""
+    vcs_url: str = ""
+    branch: str | None = None
+    status: str
+    outcome: str | None = None
+    start_time: AwareDatetime | None = None
+    stop_time: AwareDatetime | None = None
+    steps: tuple[Step, ...] = ()
+    workflow_id: UUID | None = Field(None, validation_alias=AliasPath("workflows", "workflow_id"))
+    workflow_name: str | None = Field(
+        None, validation_alias=AliasPath("workflows", "workflow_name")
+    )
+
+    @property
+    def state(self) -> str:
+        """`status` turns to "retried" after a rerun, while `outcome` stays."""
+        return self.outcome or self.status
+
+
+class Workflow(Model):
+    id: UUID
+    name: str
+    status: str
+    pipeline_id: UUID
+    created_at: AwareDatetime
+
+
+class WorkflowJob(Model):
+    name: str
+    status: str
+    project_slug: str
+    job_number: int | None = None  # an approval has none, nor has a job that never started
+
+
+class Result(Model):
+    classname: str = ""
+    name: str = ""
+    result: str = ""
+    message: str = ""
+
+
+class Project(Model):
+    vcs_url: str = Field("", validation_alias=AliasPath("vcs_info", "vcs_url"))
+
+
+class Identity(Model):
+    login: str
+
+
+class Page(Model, Generic[Item]):
+    items: tuple[Item, ...]
+    next_page_token: str | None = None
+
+
+class CircleCIApi:
+    def __init__(self, session: aiohttp.ClientSession, server: CircleCIServer) -> None:
+        headers = {"circle-token": server.token} if server.token else {}
+        self._endpoint = Endpoint(
+            session, "CircleCI", server.root, headers, URL_SETTING, TOKEN_SETTING
+        )
+
+    async def user(self) -> str:
+        try:
+            return (await self._endpoint.get(Identity, "api/v2/me")).login
+        except Missing:
+            raise Obstacle(f"there is no CircleCI at {URL_SETTING}") from None
+
+    async def build(self, project: str, number: int) -> Build:
+        return await self._endpoint.get(Build, f"api/v1.1/project/{project}/{number}")
+
+    async def repository_url(self, project: str) -> str:
+        return (await self._endpoint.get(Project, f"api/v2/project/{project}")).vcs_url
+
+    def output(
+        self, project: str, number: int, action: Action
+    ) -> AbstractAsyncContextManager[AsyncIterator[bytes]]:
+        path = f"api/v1.1/project/{project}/{number}/output/{action.step}/{action.index}"
+        return self._endpoint.download(path, {"file": "true"})
+
+    async def failed_tests(self, project: str, number: int) -> list[FailedTest]:
+        with suppress(Missing):
+            results = self._items(Page[Result], f"api/v2/project/{project}/{number}/tests")
+            return [
+                FailedTest(test.classname, test.name, test.message, trace="")
+                async for test in results
+                if test.result in ("failure", "error")
+            ]
+        return []
+
+    async def workflow(self, workflow_id: UUID) -> Workflow:
+        return await self._endpoint.get(Workflow, f"api/v2/workflow/{workflow_id}")
+
+    async def jobs(self, workflow_id: UUID) -> list[WorkflowJob]:
+        path = f"api/v2/workflow/{workflow_id}/job"
+        return [job async for job in self._items(Page[WorkflowJob], path)]
+
+    async def workflows(self, pipeline_id: UUID) -> list[Workflow]:
+        path = f"api/v2/pipeline/{pipeline_id}/workflow"
+        return [workflow async for workflow in self._items(Page[Workflow], path)]
+
+    async def rerun_from_failed(self, workflow_id: UUID) -> None:
+        path = f"api/v2/workflow/{workflow_id}/rerun"
+        if await self._endpoint.post(path, {"from_failed": True}):
+            raise Obstacle(f"CircleCI redirected the request; check {URL_SETTING}")
+
+    async def _items(self, model: type[Page[Item]], path: str) -> AsyncIterator[Item]:
+        query = None
+        for _ in range(MAX_PAGES):
+            page = await self._endpoint.get(model, path, query)
+            for item in page.items:
+                yield item
+            if not page.next_page_token:
+                return
+            query = {"page-token": page.next_page_token}
+        raise Obstacle(f"CircleCI's list has more than {MAX_PAGES} pages")

@@ -1,0 +1,93 @@
+"""Reads the job or workflow that a link names, and the jobs in a check's summary. No I/O."""
+
+import re
+from dataclasses import dataclass
+
+from yarl import URL
+
+from bot.policy.jobs import Outcome
+
+_NAME = r"(?!\.\.?/)[\w.-]+"
+_PROJECT = rf"(?P<vcs>gh|github|circleci)/(?P<project>{_NAME}/{_NAME})"
+_WORKFLOW = r"(?P<workflow>[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12})"
+_JOB = r"(?P<job>\d{1,12})"
+_PATHS = [
+    re.compile(rf"{path}(?:/|$)", re.ASCII)
+    for path in (
+        rf"/pipelines/{_PROJECT}/\d+/workflows/{_WORKFLOW}(?:/jobs/{_JOB})?",
+        rf"(?:/jobs)?/{_PROJECT}/{_JOB}",
+        rf"(?:/pipelines)?/workflow(?:s|-run)?/{_WORKFLOW}",
+    )
+]
+_LISTED = re.compile(r"[*-] +\[(?P<name>.{1,300})\]\((?P<url>[^\s()]+)\) +- +(?P<state>[\w ]+)")
+_OUTCOMES = {
+    "success": Outcome.PASSED,
+    "fixed": Outcome.PASSED,
+    "failed": Outcome.FAILED,
+    "timedout": Outcome.FAILED,
+    "infrastructure_fail": Outcome.FAILED,
+    "no_tests": Outcome.FAILED,
+    "running": Outcome.RUNNING,
+    "queued": Outcome.RUNNING,
+    "scheduled": Outcome.RUNNING,
+    "not_running": Outcome.RUNNING,
+    "pending": Outcome.RUNNING,
+    "blocked": Outcome.SKIPPED,
+    "not_run": Outcome.SKIPPED,
+    "on_hold": Outcome.SKIPPED,
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Link:
+    site: URL
+    project: str | None  # a slug such as "gh/owner/name"
+    job: int | None
+    workflow: str | None
+
+    def is_on(self, root: URL) -> bool:
+        """The pages may be on the `app.` host beside the API's."""
+        ports = [None if url.is_default_port() else url.port for url in (self.site, root)]
+        return self.site.host in (root.host, f"app.{root.host}") and ports[0] == ports[1]
+
+
+@dataclass(frozen=True, slots=True)
+class ListedJob:
+    name: str
+    url: str
+    outcome: Outcome
+
+
+def outcome_of(state: str) -> Outcome:
+    return _OUTCOMES.get(state.strip().lower().replace(" ", "_"), Outcome.CANCELLED)
+
+
+def parse_link(url: str) -> Link | None:
+    try:
+        link = URL(url, encoded=True)
+        site = URL(str(link.origin()))
+    except ValueError:
+        return None
+    for pattern in _PATHS:
+        if match := pattern.match(link.raw_path):
+            parts = match.groupdict()
+            vcs = "circleci" if parts.get("vcs") == "circleci" else "gh"
+            return Link(
+                site,
+                project=f"{vcs}/{parts['project']}" if "project" in parts else None,
+                job=int(parts["job"]) if parts.get("job") else None,
+                workflow=parts.get("workflow"),
+            )
+    return None
+
+
+def listed_jobs(summary: str) -> list[ListedJob] | None:
+    """The jobs in a workflow's check, or None if any line that links to one is not understood."""
+    jobs = []
+    for line in map(str.strip, summary.splitlines()):
+        if not (line.startswith(("* ", "- ")) and "](" in line):
+            continue  # a job that has not started has no link
+        if (match := _LISTED.fullmatch(line)) is None:
+            return None
+        jobs.append(ListedJob(match["name"], match["url"], outcome_of(match["state"])))
+    return jobs or None

@@ -1,0 +1,52 @@
+"""Reads each failed step of a job, on each parallel node, and then its test results."""
+
+import asyncio
+from dataclasses import replace
+
+from bot.ci.circleci.api import Action, Build, CircleCIApi
+from bot.ci.endpoint import Missing, Obstacle
+from bot.ci.protocol import NotReady
+from bot.ci.readings import doubting, join, read_stream, shows, with_causes
+from bot.ci.results import with_results
+from bot.logs import Failure, Kind, Reading
+
+MAX_FAILED_STEPS = 50
+
+_ENDINGS = {
+    "timedout": Failure(Kind.TIMEOUT, "CircleCI reported a timeout", lines=(1, 1)),
+    "infrastructure_fail": Failure(
+        Kind.INFRASTRUCTURE, "CircleCI reported an infrastructure failure", lines=(1, 1)
+    ),
+}
+
+
+async def read_job(api: CircleCIApi, project: str, number: int, build: Build) -> Reading:
+    failed = [action for step in build.steps for action in step.actions if action.went_wrong]
+    parts = [await _read_step(api, project, number, action) for action in failed[:MAX_FAILED_STEPS]]
+    if len(failed) > MAX_FAILED_STEPS:
+        parts.append(Reading(doubt=f"more than {MAX_FAILED_STEPS} steps failed"))
+    if (ending := _ENDINGS.get(build.state)) and not shows(join(parts), ending.kind):
+        parts.append(Reading(failures=(ending,)))
+    reading = join(parts or [Reading(doubt="CircleCI shows no failed step")])
+    try:
+        tests = await api.failed_tests(project, number)
+    except Obstacle as obstacle:
+        return doubting(reading, f"the test results could not be read: {obstacle}")
+    return await asyncio.to_thread(with_results, reading, tests)
+
+
+async def _read_step(api: CircleCIApi, project: str, number: int, action: Action) -> Reading:
+    ending = _ENDINGS.get(action.status)
+    try:
+        async with api.output(project, number, action) as chunks:
+            reading = await read_stream(chunks)
+    except Missing:
+        if ending is None or ending.kind is not Kind.INFRASTRUCTURE:
+            raise NotReady("CircleCI has no output for a failed step") from None
+        reading = Reading()  # the step never began
+    except Obstacle as obstacle:
+        reading = Reading(doubt=f"a step's output could not be read: {obstacle}")
+    if ending and not shows(reading, ending.kind):
+        reading = with_causes(reading, [ending])
+    failures = tuple(replace(failure, step=action.name or None) for failure in reading.failures)
+    return replace(reading, failures=failures)

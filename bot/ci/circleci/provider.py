@@ -1,0 +1,231 @@
+"""A CircleCI job is one run with one job. A status reports one; a check, a workflow of them."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from uuid import UUID
+
+import aiohttp
+
+from bot.ci.circleci.api import TOKEN_SETTING, URL_SETTING, Build, CircleCIApi, CircleCIServer
+from bot.ci.circleci.links import Link, ListedJob, listed_jobs, outcome_of, parse_link
+from bot.ci.circleci.output import read_job
+from bot.ci.endpoint import Obstacle, names_repository
+from bot.ci.protocol import Examination, NotReady, Report, Rerun, RerunState
+from bot.ci.reports import digest, web_link
+from bot.github import RepoClient
+from bot.logs import Reading
+from bot.policy.jobs import Job, Outcome, Run
+
+_CONTEXT = re.compile(r"^ci/circleci[\w-]*: ")
+_FORK_BRANCH = re.compile(r"pull/(\d{1,9})(?:/head)?")
+_NOT_OURS = (
+    f"the CircleCI at {URL_SETTING} does not say that the job is of this repository and commit"
+)
+
+
+class CircleCI:
+    name = "circleci"
+
+    def __init__(self, session: aiohttp.ClientSession, server: CircleCIServer | None) -> None:
+        self._api = CircleCIApi(session, server) if server else None
+        self._root = (server or CircleCIServer()).root
+
+    def claims(self, report: Report) -> bool:
+        link = parse_link(report.url)
+        says_so = "circleci" in f"{report.name} {report.app}".lower()
+        return link is not None and (says_so or link.is_on(self._root))
+
+    async def find_jobs(self, repo: RepoClient, report: Report) -> list[tuple[Run, Job]]:
+        link = parse_link(report.url)
+        itself = ListedJob(_CONTEXT.sub("", report.name), report.url, report.outcome)
+        if link is None or link.job is not None:
+            return [self._record(report, itself)]
+        failed = report.outcome is Outcome.FAILED
+        listed = _started(listed_jobs(report.summary) or [])
+        if listed and failed == _any_failed(listed):
+            return [self._record(report, job) for job in listed]
+        if report.outcome is Outcome.RUNNING or not (failed or report.app):
+            return [self._record(report, job) for job in listed]  # none, for an approval's status
+        try:
+            listed = await self._workflow_jobs(repo, report.sha, link)
+        except Obstacle:
+            listed = []
+        if not listed or (failed and not _any_failed(listed)):
+            listed.append(itself)  # examining it will say what is in the way
+        return [self._record(report, job) for job in listed]
+
+    async def examine(self, repo: RepoClient, run: Run, job: Job) -> Examination:
+        try:
+            project, number, build = await self._confirm(repo, run.sha, job.locator)
+        except Obstacle as obstacle:
+            return Examination(run, job, Reading(doubt=str(obstacle)))
+        outcome, reading = outcome_of(build.state), Reading()
+        if outcome is Outcome.RUNNING:
+            raise NotReady("CircleCI has not finished the job")
+        if outcome is Outcome.FAILED:
+            reading = await read_job(self._configured(), project, number, build)
+        fork = _FORK_BRANCH.fullmatch(build.branch or "")
+        run = replace(
+            run,
+            outcome=outcome,
+            created_at=build.start_time or run.created_at,
+            branch=None if fork else build.branch,
+            pull=int(fork[1]) if fork else None,
+            # Two workflows may each have a job of this name, and pass it different parameters.
+            code=f"{run.sha}:{digest(project.lower(), build.workflow_name)}",
+        )
+        job = replace(
+            job,
+            outcome=outcome,
+            started_at=build.start_time or job.started_at,
+            completed_at=build.stop_time or job.completed_at,
+        )
+        return Examination(run, job, reading)
+
+    async def rerun(self, repo: RepoClient, jobs: Sequence[tuple[Run, Job]]) -> list[Rerun]:
+        results = []
+        by_workflow: dict[UUID, dict[int, Job]] = {}
+        for run, job in jobs:
+            try:
+                _, number, build = await self._confirm(repo, run.sha, job.locator)
+                if build.workflow_id is None:
+                    raise Obstacle("the job is not part of a workflow")
+                by_workflow.setdefault(build.workflow_id, {})[number] = job
+            except (NotReady, Obstacle) as error:
+                results.append(_not_started((job,), error))
+        for workflow_id, asked in by_workflow.items():
+            try:
+                results.append(await self._rerun_workflow(workflow_id, asked))
+            except (NotReady, Obstacle) as error:
+                results.append(_not_started(tuple(asked.values()), error))
+        return results
+
+    def link_to_line(self, job: Job, line: int) -> str:
+        """Each step numbers its own lines, so a number alone finds nothing."""
+        return job.url
+
+    async def signed_in_as(self) -> str:
+        """Raises `Obstacle` or `NotReady`, which say what is wrong."""
+        return await self._configured().user()
+
+    def _record(self, report: Report, listed: ListedJob) -> tuple[Run, Job]:
+        link = parse_link(listed.url)
+        if link and link.job is not None:
+            site = "" if link.is_on(self._root) else link.site
+            identity = digest(site, str(link.project).lower(), link.job, report.sha)
+        else:
+            identity = digest(listed.url, report.id, report.sha)
+        key = f"{self.name}:{identity}"
+        run = Run(
+            key=key,
+            provider=self.name,
+            sha=report.sha,
+            workflow="CircleCI",  # a status does not name the workflow
+            event="",
+            created_at=report.started_at or report.at,
+            outcome=listed.outcome,
+            branch=report.branch,
+        )
+        job = Job(
+            key=key,
+            run_key=key,
+            name=listed.name,
+            outcome=listed.outcome,
+            url=web_link(listed.url),
+            locator=web_link(listed.url),
+            started_at=run.created_at,
+            completed_at=None if listed.outcome is Outcome.RUNNING else report.at,
+        )
+        return run, job
+
+    async def _workflow_jobs(self, repo: RepoClient, sha: str, link: Link) -> list[ListedJob]:
+        api = self._reachable(repo, link)
+        jobs = [
+            ListedJob(
+                job.name,
+                f"{self._root.origin()}/{job.project_slug}/{job.job_number}",
+                outcome_of(job.status),
+            )
+            for job in await api.jobs(UUID(link.workflow))
+            if job.job_number is not None
+        ]
+        if jobs:  # they share one commit
+            await self._confirm_build(repo, sha, parse_link(jobs[0].url))
+        return jobs
+
+    async def _rerun_workflow(self, workflow_id: UUID, asked: dict[int, Job]) -> Rerun:
+        api, jobs = self._configured(), tuple(asked.values())
+        workflow = await api.workflow(workflow_id)
+        if any(  # a rerun is a new workflow of the same name in the same pipeline
+            other.id != workflow.id
+            and other.name == workflow.name
+            and other.created_at >= workflow.created_at
+            for other in await api.workflows(workflow.pipeline_id)
+        ):
+            return Rerun(jobs, RerunState.STARTED)
+        if workflow.status in ("running", "failing"):
+            raise NotReady("its workflow is still running")
+        if workflow.status == "on_hold":
+            raise Obstacle("its workflow is waiting for an approval")
+        others_failed = any(
+            outcome_of(job.status) is Outcome.FAILED and job.job_number not in asked
+            for job in await api.jobs(workflow_id)
+        )
+        await api.rerun_from_failed(workflow_id)
+        reason = "CircleCI reruns all the failed jobs of a workflow together"
+        return Rerun(jobs, RerunState.STARTED, reason if others_failed else "")
+
+    async def _confirm(self, repo: RepoClient, sha: str, url: str) -> tuple[str, int, Build]:
+        link = parse_link(url)
+        if link and link.job is None:
+            await self._workflow_jobs(repo, sha, link)
+            raise Obstacle("CircleCI shows no failed job in the workflow")
+        return await self._confirm_build(repo, sha, link)
+
+    async def _confirm_build(
+        self, repo: RepoClient, sha: str, link: Link | None
+    ) -> tuple[str, int, Build]:
+        """Find the job, provided that CircleCI says that it is this repository's and commit's."""
+        if link is None or link.project is None or link.job is None:
+            raise Obstacle("the link names no CircleCI job")
+        api = self._reachable(repo, link)
+        build = await api.build(link.project, link.job)
+        ours = build.vcs_revision == sha and (
+            names_repository(build.vcs_url, repo.full_name)
+            or (
+                link.project.startswith("circleci/")  # a slug of ids, which v1.1 cannot resolve
+                and names_repository(await api.repository_url(link.project), repo.full_name)
+            )
+        )
+        if not ours:
+            raise Obstacle(_NOT_OURS)
+        return link.project, link.job, build
+
+    def _reachable(self, repo: RepoClient, link: Link) -> CircleCIApi:
+        """Refuse what the link itself rules out, before any credentials are used."""
+        api = self._configured()
+        if not link.is_on(self._root):
+            raise Obstacle(f"the job is not on the CircleCI that {URL_SETTING} names")
+        project = (link.project or "").lower()
+        if project.startswith("gh/") and project != f"gh/{repo.full_name.lower()}":
+            raise Obstacle(_NOT_OURS)
+        return api
+
+    def _configured(self) -> CircleCIApi:
+        if self._api is None:
+            raise Obstacle(f"flakebot has no access to CircleCI; set {TOKEN_SETTING}")
+        return self._api
+
+
+def _started(jobs: Sequence[ListedJob]) -> list[ListedJob]:
+    return [job for job in jobs if (link := parse_link(job.url)) and link.job is not None]
+
+
+def _any_failed(jobs: Sequence[ListedJob]) -> bool:
+    return any(job.outcome is Outcome.FAILED for job in jobs)
+
+
+def _not_started(jobs: tuple[Job, ...], error: NotReady | Obstacle) -> Rerun:
+    state = RerunState.WAITING if isinstance(error, NotReady) else RerunState.REFUSED
+    return Rerun(jobs, state, str(error))

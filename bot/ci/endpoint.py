@@ -1,0 +1,131 @@
+"""Requests to a configured CI server. Addresses are built from ids, never taken from a report."""
+
+import asyncio
+from collections.abc import AsyncIterator, Mapping
+from contextlib import asynccontextmanager
+from dataclasses import dataclass, field
+from typing import TypeVar
+
+import aiohttp
+from pydantic import BaseModel, ValidationError
+from yarl import URL
+
+from bot.ci.protocol import NotReady
+
+M = TypeVar("M", bound=BaseModel)
+
+MAX_JSON_BYTES = 16 * 2**20
+TIMEOUT = aiohttp.ClientTimeout(total=30)
+DOWNLOAD_TIMEOUT = aiohttp.ClientTimeout(total=600, sock_connect=10, sock_read=30)
+
+
+class Obstacle(Exception):
+    """Asking again will not help. The message is a clause that a user can read."""
+
+
+class Missing(Obstacle):
+    """The server has no such thing, or hides it from these credentials."""
+
+
+@dataclass(frozen=True, slots=True)
+class Endpoint:
+    """Paths are below `root`, and escaped. No message names the host, which may be private."""
+
+    session: aiohttp.ClientSession
+    title: str
+    root: URL
+    credentials: Mapping[str, str] = field(repr=False)
+    url_setting: str
+    credential_settings: str
+
+    async def get(self, model: type[M], path: str, query: Mapping[str, str] | None = None) -> M:
+        body = bytearray()
+        async with self._request("GET", path, query, TIMEOUT) as response:
+            self._check(response)
+            async for chunk in response.content.iter_any():
+                body += chunk
+                if len(body) > MAX_JSON_BYTES:
+                    raise Obstacle(f"{self.title}'s answer is over {MAX_JSON_BYTES // 2**20} MB")
+        try:
+            return await asyncio.to_thread(model.model_validate_json, body)
+        except ValidationError:
+            raise Obstacle(
+                f"{self.title}'s answer was not what its API gives; check {self.url_setting}"
+            ) from None
+
+    async def post(self, path: str, data: object = None) -> str:
+        """Returns where the server redirected to, if it did."""
+        async with self._request("POST", path, None, TIMEOUT, data) as response:
+            if response.status in (302, 303):
+                return response.headers.get("location", "")
+            self._check(response)
+            return ""
+
+    @asynccontextmanager
+    async def download(
+        self, path: str, query: Mapping[str, str] | None = None
+    ) -> AsyncIterator[AsyncIterator[bytes]]:
+        """A redirect, as to log storage, is followed without the credentials."""
+        async with self._request("GET", path, query, DOWNLOAD_TIMEOUT) as response:
+            location = response.headers.get("location")
+            if not (location and 300 <= response.status < 400):
+                self._check(response)
+                yield response.content.iter_any()
+                return
+            target = response.url.join(URL(location, encoded=True))
+            async with self.session.get(target, timeout=DOWNLOAD_TIMEOUT) as stored:
+                self._check(stored)
+                yield stored.content.iter_any()
+
+    @asynccontextmanager
+    async def _request(
+        self,
+        method: str,
+        path: str,
+        query: Mapping[str, str] | None,
+        limits: aiohttp.ClientTimeout,
+        data: object = None,
+    ) -> AsyncIterator[aiohttp.ClientResponse]:
+        url = URL(f"{str(self.root).rstrip('/')}/{path}", encoded=True).with_query(query)
+        headers = {"user-agent": "flakebot", **self.credentials}
+        try:
+            async with self.session.request(
+                method, url, json=data, headers=headers, allow_redirects=False, timeout=limits
+            ) as response:
+                yield response
+        except (aiohttp.ClientError, TimeoutError) as error:
+            # aiohttp's errors quote the URL, which may be a signed one.
+            reason = type(error).__name__
+            raise NotReady(f"the connection to {self.title} failed ({reason})") from None
+
+    def _check(self, response: aiohttp.ClientResponse) -> None:
+        status, title, settings = response.status, self.title, self.credential_settings
+        if status < 300:
+            return
+        if status in (401, 403):
+            verb = "check" if self.credentials else "set"
+            raise Obstacle(f"{title} refused access (HTTP {status}); {verb} {settings}")
+        if status == 404:
+            raise Missing(f"{title} has no such build, or hides it; check {settings}")
+        if status >= 500 or status in (408, 429):
+            raise NotReady(f"{title} is unavailable (HTTP {status})")
+        if status < 400:
+            raise Obstacle(f"{title} redirected the request; check {self.url_setting}")
+        raise Obstacle(f"{title} refused the request (HTTP {status})")
+
+
+def server_root(url: str, setting: str) -> URL:
+    try:
+        root = URL(url.strip().rstrip("/"))
+    except ValueError:
+        root = URL()
+    plain = root.host and not (root.user or root.password or root.query or root.fragment)
+    if root.scheme not in ("http", "https") or not plain:
+        raise ValueError(f"{setting} must be an http(s) address with no credentials or query")
+    return root
+
+
+def names_repository(clone_url: str, full_name: str) -> bool:
+    """Whether a clone URL, in its HTTPS or SSH form, ends in `owner/name`."""
+    path = clone_url.lower().rstrip("/").removesuffix(".git")
+    return path.endswith((f"/{full_name.lower()}", f":{full_name.lower()}"))

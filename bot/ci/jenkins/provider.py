@@ -1,0 +1,229 @@
+"""A Jenkins build is one run with one job, named after its project."""
+
+import asyncio
+from collections.abc import Sequence
+from dataclasses import replace
+from datetime import datetime
+
+import aiohttp
+
+from bot.ci.endpoint import Missing, Obstacle
+from bot.ci.jenkins.api import URL_SETTING, Build, JenkinsApi, JenkinsServer
+from bot.ci.jenkins.console import ConsoleReader
+from bot.ci.jenkins.links import Link, Subject, classic_url, parse_link, subject_of
+from bot.ci.protocol import Examination, NotReady, Report, Rerun, RerunState
+from bot.ci.readings import doubting, read_stream, shows, with_causes
+from bot.ci.reports import digest
+from bot.ci.results import with_results
+from bot.github import RepoClient
+from bot.logs import Failure, Kind, Reading
+from bot.policy.jobs import Job, Outcome, Run
+
+CONTEXT = "continuous-integration/jenkins/"
+
+_RESULTS = {"SUCCESS": Outcome.PASSED, "FAILURE": Outcome.FAILED, "UNSTABLE": Outcome.FAILED}
+_TIMEOUT = Failure(Kind.TIMEOUT, "Timeout has been exceeded", lines=(1, 1))
+
+
+class Jenkins:
+    name = "jenkins"
+
+    def __init__(self, session: aiohttp.ClientSession, server: JenkinsServer | None) -> None:
+        self._api = JenkinsApi(session, server) if server else None
+        self._root = server.root if server else None
+
+    def claims(self, report: Report) -> bool:
+        link = parse_link(self._page(report), self._root)
+        return link is not None and (self._is_ours(link) or _says_jenkins(report))
+
+    async def find_jobs(self, repo: RepoClient, report: Report) -> list[tuple[Run, Job]]:
+        page = self._page(report)
+        link = parse_link(page, self._root)
+        if link is None or (link.number is None and report.outcome is Outcome.RUNNING):
+            return []  # it is only queued, and the build will report for itself
+        subject = subject_of(
+            link, report.branch_names, multibranch=report.name == f"{CONTEXT}branch"
+        )
+        # With the commit in the key, a report on one commit cannot overwrite another's.
+        server = "" if self._is_ours(link) else link.root
+        build = link.number or f"report {report.id}"
+        identity = (subject.project, subject.branch, subject.pull, subject.head_only)
+        key = f"{self.name}:{digest(server, *identity, build, report.sha)}"
+        started_at = report.started_at or report.at
+        branch = None if subject.pull else subject.branch or report.branch
+        run = Run(
+            key=key,
+            provider=self.name,
+            sha=report.sha,
+            workflow="Jenkins",
+            event=_event(subject),
+            created_at=started_at,
+            outcome=report.outcome,
+            branch=branch,
+            pull=subject.pull,
+            merged=bool(subject.pull and not subject.head_only),
+        )
+        job = Job(
+            key=key,
+            run_key=key,
+            name=subject.project,
+            outcome=report.outcome,
+            url=page,
+            locator=page,
+            started_at=started_at,
+            completed_at=None if report.outcome is Outcome.RUNNING else report.at,
+        )
+        return [(run, job)]
+
+    async def examine(self, repo: RepoClient, run: Run, job: Job) -> Examination:
+        try:
+            api, path, build = await self._confirm(repo, run, job)
+        except Obstacle as obstacle:
+            return Examination(run, job, Reading(doubt=str(obstacle)))
+        if build.building or build.result is None:
+            raise NotReady("Jenkins is still writing the build's log")
+
+        outcome, reading = _RESULTS.get(build.result, Outcome.CANCELLED), Reading()
+        if outcome is Outcome.FAILED or build.result == "ABORTED":
+            outcome, reading = await _read(api, path, build, outcome)
+        merged = build.is_merge(repo.full_name, run.sha)
+        run = replace(
+            run,
+            outcome=outcome,
+            created_at=await _first_built_at(api, path, build) if merged else build.started_at,
+            branch=None if merged else run.branch,
+            merged=merged,
+            code=build.code(repo.full_name, run.sha),
+        )
+        job = replace(
+            job,
+            outcome=outcome,
+            started_at=build.started_at,
+            completed_at=build.completed_at,
+            platform=build.built_on,
+        )
+        return Examination(run, job, reading)
+
+    async def rerun(self, repo: RepoClient, jobs: Sequence[tuple[Run, Job]]) -> list[Rerun]:
+        results = []
+        for run, job in {job.key: (run, job) for run, job in jobs}.values():
+            try:
+                await self._rebuild(repo, run, job)
+                results.append(Rerun((job,), RerunState.STARTED))
+            except NotReady as pending:
+                results.append(Rerun((job,), RerunState.WAITING, str(pending)))
+            except Obstacle as obstacle:
+                results.append(Rerun((job,), RerunState.REFUSED, str(obstacle)))
+        return results
+
+    def link_to_line(self, job: Job, line: int) -> str:
+        """The console page has no anchors for lines."""
+        link = parse_link(job.locator, self._root)
+        if link is None or link.number is None or link.ambiguous:
+            return job.url
+        return f"{str(link.root).rstrip('/')}/{link.job_paths[0]}/{link.number}/consoleFull"
+
+    async def signed_in_as(self) -> str:
+        """Raises `Obstacle` or `NotReady`, which say what is wrong."""
+        return await self._configured().user()
+
+    async def _rebuild(self, repo: RepoClient, run: Run, job: Job) -> None:
+        api, path, build = await self._confirm(repo, run, job)
+        if build.building:
+            raise NotReady("the build is still running")
+        history = await api.history(path)
+        later = [other for other in history.builds if other.number > build.number]
+        if any(_repeats(other, build, repo.full_name, run.sha) for other in later):
+            return
+        # Either of these may be the rebuild that an earlier request started.
+        if history.in_queue or any(other.building and not other.actions for other in later):
+            raise NotReady("a build of this job is waiting to start")
+        await api.rebuild(path, build.number)
+
+    async def _confirm(self, repo: RepoClient, run: Run, job: Job) -> tuple[JenkinsApi, str, Build]:
+        """Find the build, provided that Jenkins says that it is this repository's and commit's."""
+        api, link = self._configured(), parse_link(job.locator, self._root)
+        if link is None or not self._is_ours(link):
+            raise Obstacle(f"the build is not on the Jenkins that {URL_SETTING} names")
+        if link.number is None:
+            raise Obstacle("Jenkins reported a result without starting a build")
+        path, build = await _find(api, link.job_paths, link.number)
+        if not build.is_of(repo.full_name, run.sha):
+            raise Obstacle(
+                f"the Jenkins at {URL_SETTING} does not say that the build "
+                "is of this repository and commit"
+            )
+        return api, path, build
+
+    def _configured(self) -> JenkinsApi:
+        if self._api is None:
+            raise Obstacle(f"flakebot has no access to Jenkins; set {URL_SETTING}")
+        return self._api
+
+    def _is_ours(self, link: Link) -> bool:
+        return self._root is not None and link.is_under(self._root)
+
+    def _page(self, report: Report) -> str:
+        """A check may link elsewhere and name its build only in its id."""
+        if self._root and _says_jenkins(report) and parse_link(report.url, self._root) is None:
+            return classic_url(self._root, report.external_id) or report.url
+        return report.url
+
+
+def _says_jenkins(report: Report) -> bool:
+    text = f"{report.name} {report.app} {report.url}".lower()
+    return "jenkins" in text or "/display/redirect" in text
+
+
+def _event(subject: Subject) -> str:
+    """Jobs of one project that build the same commit in different ways are different checks."""
+    if subject.pull:
+        return "pull_request_head" if subject.head_only else "pull_request"
+    return "push" if subject.branch else ""
+
+
+def _repeats(later: Build, build: Build, full_name: str, sha: str) -> bool:
+    if later.replay_of == build.number:
+        return True
+    return later.is_of(full_name, sha) and later.code(full_name, sha) == build.code(full_name, sha)
+
+
+async def _find(api: JenkinsApi, paths: Sequence[str], number: int) -> tuple[str, Build]:
+    try:
+        return paths[0], await api.build(paths[0], number)
+    except Missing:
+        if len(paths) == 1:
+            raise
+        return await _find(api, paths[1:], number)
+
+
+async def _first_built_at(api: JenkinsApi, path: str, build: Build) -> datetime:
+    """A rebuild merges into the base as it stood for the original."""
+    while (number := build.replay_of) is not None and number < build.number:
+        try:
+            build = await api.build(path, number)
+        except Obstacle:
+            break
+    return build.started_at
+
+
+async def _read(
+    api: JenkinsApi, path: str, build: Build, outcome: Outcome
+) -> tuple[Outcome, Reading]:
+    """An aborted build has failed only if its log shows that a timeout aborted it."""
+    console = await asyncio.to_thread(ConsoleReader)
+    try:
+        async with api.endpoint.download(f"{path}/{build.number}/consoleText") as chunks:
+            reading = await read_stream(chunks, lambda: console)
+    except Obstacle as obstacle:
+        return outcome, Reading(doubt=f"the build's log could not be read: {obstacle}")
+    if outcome is Outcome.CANCELLED:
+        if not console.timed_out:
+            return outcome, Reading()
+        if not shows(reading, Kind.TIMEOUT):
+            reading = with_causes(reading, [_TIMEOUT])
+    try:
+        tests = await api.failed_tests(path, build.number)
+    except Obstacle as obstacle:
+        return Outcome.FAILED, doubting(reading, f"the test report could not be read: {obstacle}")
+    return Outcome.FAILED, await asyncio.to_thread(with_results, reading, tests)

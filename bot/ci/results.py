@@ -1,0 +1,68 @@
+"""Completes the reading of a log with the failed tests that the CI server recorded."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from bot.ci.readings import doubting, with_causes
+from bot.logs import Failure, Kind, Reading, read_excerpt
+from bot.logs.limits import EXCERPT_LINES, EXCERPT_WIDTH, MAX_FAILURES, MESSAGE_WIDTH
+
+_WORD = re.compile(r"[^\W_]+")
+_TYPED = re.compile(r"([\w.$]*(?:Error|Exception|Failure)):\s*(.*)", re.DOTALL)
+
+
+@dataclass(frozen=True, slots=True)
+class FailedTest:
+    suite: str
+    name: str
+    message: str
+    trace: str
+
+
+def with_results(reading: Reading, tests: Sequence[FailedTest]) -> Reading:
+    """Add the tests that the log does not show. The log's wording is what issues quote."""
+    if len(tests) > MAX_FAILURES:
+        return doubting(reading, f"the test report has more than {MAX_FAILURES:,} failures")
+    logged = [_words(failure.test) for failure in reading.failures if failure.test]
+    added = []
+    for test in dict.fromkeys(tests):
+        if (twin := _twin(test, logged)) is None:
+            added.append(_failure(test))
+        else:
+            logged.remove(twin)  # one failure in the log stands for one in the report
+    return with_causes(reading, added)
+
+
+def _words(name: str) -> str:
+    """Runners and reports join the parts of a test's name differently."""
+    return f" {' '.join(_WORD.findall(name))} "
+
+
+def _twin(test: FailedTest, logged: Sequence[str]) -> str | None:
+    """A logged name that ends in the test's, and is not that of a namesake in another suite."""
+    name = _words(test.name)
+    suite = _words(re.split(r"[./:]", test.suite)[-1])
+    for words in logged:
+        if words == name or (words.endswith(name) and (suite in words or suite.isspace())):
+            return words
+    return None
+
+
+def _failure(test: FailedTest) -> Failure:
+    name = f"{test.suite}.{test.name}" if test.suite else test.name
+    text = test.trace or test.message
+    for failure in read_excerpt(text):
+        if failure.kind is not Kind.STEP:
+            kind = failure.kind if failure.kind in (Kind.CRASH, Kind.TIMEOUT) else Kind.TEST
+            return replace(failure, kind=kind, test=name, lines=(1, 1))
+    message = (test.message or text).strip()[:MESSAGE_WIDTH]
+    typed = _TYPED.fullmatch(message)
+    return Failure(
+        Kind.TEST,
+        typed[2] if typed else message,
+        lines=(1, 1),
+        test=name,
+        error_type=typed[1] if typed else None,
+        excerpt="\n".join(line[:EXCERPT_WIDTH] for line in text.splitlines()[:EXCERPT_LINES]),
+    )
