@@ -13,11 +13,12 @@ from bot.logs.limits import MAX_LINE_BYTES, MIB, Unreadable
 BLOCK_BYTES = MIB
 
 _ESCAPE = re.compile(
-    rb"\x1b(?:\[[0-?]*[ -/]*[@-~]"  # colour and cursor movement
+    rb"\x1b(?:\[8mha:[^\x1b\n]*"  # Jenkins's hidden notes
+    rb"|\[[0-?]*[ -/]*[@-~]"  # colour and cursor movement
     rb"|[\]_][^\x07\x1b\n]*(?:\x07|\x1b\\)"  # titles, links, Buildkite's clock
     rb"|[()][0-B]|[=>78M])?"
 )
-_JENKINS_NOTE = re.compile(rb"\x1b\[8mha:[^\x1b\n]*")
+_SPELLED_COLOUR = re.compile(rb"\^\[\[[0-9;]*[mK]")  # as `gh run view --log` prints it
 _LINE_END = re.compile(rb"\r\r+")
 _BOM = "\ufeff"
 
@@ -25,7 +26,7 @@ _BOM = "\ufeff"
 class Cutter:
     """Where blocks end depends only on the text, never on how it arrived."""
 
-    def __init__(self, size: int = BLOCK_BYTES) -> None:
+    def __init__(self, size: int) -> None:
         self._size = size
         self._held = bytearray()
         self._searched = 0
@@ -60,9 +61,9 @@ class Cutter:
 
 def plain(block: bytes) -> bytes:
     """The block without what a terminal would not show, and with LF or a lone CR ending lines."""
+    if b"^" in block:
+        block = _SPELLED_COLOUR.sub(b"", block)
     if b"\x1b" in block:
-        if b"\x1b[8m" in block[:4096]:
-            block = _JENKINS_NOTE.sub(b"", block)
         block = _ESCAPE.sub(b"", block)
     if b"\0" in block:
         block = block.replace(b"\0", b"")

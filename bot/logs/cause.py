@@ -45,20 +45,24 @@ def describe(
         error_type=cause.error_type,
         source_line=cause.source_line,
         frames=cause.frames[:FRAMES_KEPT],
-        excerpt=_excerpt(lines, message),
+        excerpt=dedent("\n".join(line.text for line in trimmed(lines, message))),
         runner=runner,
     )
 
 
-def _excerpt(lines: Sequence[Line], message: str) -> str:
+def trimmed(lines: Sequence[Line], message: str) -> list[Line]:
     """All of a short passage; of a long one, its start and the part around the message."""
-    texts = [line.text[:EXCERPT_WIDTH] for line in lines]
-    if len(texts) > EXCERPT_LINES:
-        head = EXCERPT_LINES // 6
-        rest = EXCERPT_LINES - head
-        gist = message.partition("\n")[0][:80]
-        found = (index for index in reversed(range(len(texts))) if gist and gist in texts[index])
-        start = min(max(head, next(found, 0) - rest // 2), len(texts) - rest)
-        gap = ["..."] if start > head else []
-        texts = [*texts[:head], *gap, *texts[start : start + rest]]
-    return dedent("\n".join(texts))
+    if len(lines) <= EXCERPT_LINES:
+        return [line._replace(text=line.text[:EXCERPT_WIDTH]) for line in lines]
+    head = EXCERPT_LINES // 6
+    rest = EXCERPT_LINES - head - 2
+    gist = message.partition("\n")[0][:80]
+    found = (index for index, line in enumerate(lines) if gist and gist in line.text)
+    start = min(max(head, next(found, 0) - rest // 2), len(lines) - rest)
+    kept = list(lines[:head])
+    if start > head:
+        kept.append(Line(lines[head].number, "..."))
+    kept += lines[start : start + rest]
+    if start + rest < len(lines):
+        kept.append(Line(lines[-1].number, "..."))
+    return trimmed(kept, message)

@@ -1,27 +1,89 @@
 """Weighs what the readers found, and says how far it can be trusted."""
 
+import re
 from collections.abc import Iterator, Sequence
 
-from bot.logs.model import Reading
+from bot.logs.examination import Examination
+from bot.logs.limits import MAX_FAILURES, TOO_MANY_FAILURES
+from bot.logs.model import Failure, Kind, Reading
+from bot.logs.reader import Reader
 from bot.logs.report import Report
+from bot.logs.steps import Ending, Step
 
 NO_FAILURE = "no failure was found in the log"
+UNFINISHED = "the log does not show the end of"
+
+# An action that publishes test results fails in its turn, and says nothing new.
+_REPEATS_RESULTS = re.compile(
+    r"(?i)failed tests? (?:were|was) found|tests reported \d+ failures?|^\W*\d+ tests? (?:run,|failed)"
+)
 
 
-def conclude(reports: Sequence[Report], stopped_by: str | None) -> Reading:
-    failures = sorted((f for report in reports for f in report.failures()), key=lambda f: f.lines)
-    doubt = stopped_by or next(_doubts(reports), None)
-    finished = any(report.runs_ended for report in reports)
+def conclude(runners: Sequence[Reader], steps: Sequence[Step], stopped_by: str | None) -> Reading:
+    reports = [runner.report for runner in runners]
+    failures, doubts = _failures(runners, steps)
+    if len(failures) > MAX_FAILURES:
+        doubts.append(TOO_MANY_FAILURES)
+    doubt = stopped_by or next(iter([*doubts, *_doubts(reports, failures)]), None)
+    interrupted = any(step.ending not in (Ending.FAILED, Ending.UNSTATED) for step in steps)
+    finished = any(report.runs for report in reports) and not interrupted
     return Reading(
-        failures=tuple(failures),
-        recovered=tuple(f for report in reports for f in report.recoveries.values()),
+        failures=tuple(failures[:MAX_FAILURES]),
+        recovered=tuple(failure for report in reports for failure in report.recoveries.values()),
         doubt=doubt or (None if failures else NO_FAILURE),
         accounted=finished and not doubt and all(report.accounted for report in reports),
     )
 
 
-def _doubts(reports: Sequence[Report]) -> Iterator[str]:
+def _failures(runners: Sequence[Reader], steps: Sequence[Step]) -> tuple[list[Failure], list[str]]:
+    """Each failed step's in turn, then the tests that failed in steps that were let pass."""
+    printed = [failure for runner in runners for failure in runner.report.printings()]
+    printed.sort(key=lambda failure: failure.lines[0])
+    failures: list[Failure] = []
+    doubts: list[str] = []
+    for step in steps:
+        inside = [f for f in printed if step.first <= f.lines[0] <= step.last.number]
+        examination = Examination(step, inside, runners)
+        found = examination.failures()
+        if any(failure.test for failure in failures):
+            found = [f for f in found if f.test or not _REPEATS_RESULTS.search(f.message)]
+        failures += found
+        doubts += filter(None, [examination.doubt])
+    for failure in printed:
+        in_a_step = any(step.first <= failure.lines[0] <= step.last.number for step in steps)
+        if not in_a_step and (failure.test or failure.kind is Kind.TEST):
+            failures.append(failure)
+    return _distinct(failures), doubts
+
+
+def _distinct(failures: Sequence[Failure]) -> list[Failure]:
+    """A test is one failure however often it is printed, unless it failed in different ways."""
+    described = {failure.test for failure in failures if failure.message or failure.error_type}
+    kept: dict[object, Failure] = {}
+    for failure in failures:
+        if (
+            failure.message
+            or failure.error_type
+            or not failure.test
+            or failure.test not in described
+        ):
+            kept.setdefault(_identity(failure), failure)
+    return list(kept.values())
+
+
+def _identity(failure: Failure) -> object:
+    first_line = failure.message.partition("\n")[0]
+    if failure.test:
+        return failure.test, failure.error_type, re.sub(r"0x[0-9a-f]+|\d+", "0", first_line)
+    path = failure.frames[0].path if failure.frames else None
+    return path, failure.error_type, failure.message
+
+
+def _doubts(reports: Sequence[Report], failures: Sequence[Failure]) -> Iterator[str]:
+    cut_off = any(f.kind in (Kind.CRASH, Kind.TIMEOUT, Kind.INFRASTRUCTURE) for f in failures)
     for report in reports:
         yield from report.doubts
         if report.counted > report.read:
             yield f"{report.runner} counted {report.counted} failed, but {report.read} were read"
+        if report.unfinished and not cut_off:
+            yield f"{UNFINISHED} the {report.runner} run"

@@ -2,6 +2,7 @@
 
 import shlex
 from collections.abc import Iterable
+from textwrap import dedent
 
 from bot.logs.blocks import BLOCK_BYTES, Cutter, normalise
 from bot.logs.conclusion import conclude
@@ -11,6 +12,7 @@ from bot.logs.model import Failure, Reading
 from bot.logs.report import Report
 from bot.logs.runners import READERS
 from bot.logs.scanner import Scanner
+from bot.logs.steps import Steps
 
 
 class LogReader:
@@ -20,7 +22,8 @@ class LogReader:
         self._readers = [reader(Report(reader.name)) for reader in READERS]
         self._decoder = Decoder()
         self._cutter = Cutter(block_bytes)
-        self._scanner = Scanner(self._readers)
+        self._steps = Steps(Report(Steps.name))
+        self._scanner = Scanner([*self._readers, self._steps])
         self._whole = True
         self._stopped_by: str | None = None
 
@@ -36,7 +39,7 @@ class LogReader:
         self._feed(b"", last=True)
         try:
             self._scanner.push(normalise(self._cutter.rest(), whole=self._whole))
-            self._scanner.finish()
+            self._steps.close(self._scanner.finish())
         except Unreadable as reason:
             self._stop(reason)
         for reader in self._readers:
@@ -44,7 +47,7 @@ class LogReader:
                 reader.finish()
             except Unreadable as reason:
                 self._stop(reason)
-        return conclude([reader.report for reader in self._readers], self._stopped_by)
+        return conclude(self._readers, self._steps.failed, self._stopped_by)
 
     def _feed(self, chunk: bytes, *, last: bool) -> None:
         if self.exhausted:
@@ -72,7 +75,7 @@ def read_log(chunks: Iterable[bytes]) -> Reading:
 
 def read_excerpt(text: str) -> tuple[Failure, ...]:
     """The failures in text that someone pasted, which may be any fragment of a log."""
-    return read_log([text.encode(errors="replace")]).failures
+    return read_log([dedent(text.replace("\r\n", "\n")).encode(errors="replace")]).failures
 
 
 def command_for(failure: Failure) -> str | None:

@@ -7,17 +7,21 @@ GIB = 1 << 30
 MAX_LOG_BYTES = 2 * GIB  # after unpacking
 MAX_LINE_BYTES = 4 * MIB
 MAX_FAILURES = 2_000
+MAX_RUNS = 100_000  # totals printed by one runner
 MAX_ARCHIVE_MEMBERS = 2_000
 MAX_PIPED_ARCHIVE_BYTES = 64 * MIB  # a zip's index is at its end, so a piped one is held in memory
 
 # These only trim what is looked at or kept.
 REACH_BYTES = MIB  # how far a reader sees on either side of a marker
+STEPS_EXAMINED = 20  # failed steps whose output is searched for a cause
 LINE_WIDTH = 2_000
 MESSAGE_LINES = 20
 MESSAGE_WIDTH = 2_000
 EXCERPT_LINES = 60
 EXCERPT_WIDTH = 300
 FRAMES_KEPT = 40
+
+TOO_MANY_FAILURES = f"the log has more than {MAX_FAILURES:,} failures"
 
 
 class Unreadable(Exception):

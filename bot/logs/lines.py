@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import islice
+from itertools import chain, islice, takewhile
 from typing import NamedTuple
 
 from bot.logs.limits import LINE_WIDTH, REACH_BYTES
@@ -93,6 +93,14 @@ class Place:
             start = following
             yield Place.at(text, start, number)
 
+    def passage_from(self, first: int) -> "Passage":
+        """A copy of the lines from number `first` to this one, as far as they are within reach."""
+        text = self._text
+        floor = text.rfind(b"\n", 0, max(0, self._start - REACH_BYTES)) + 1
+        number = self.line.number - lines_between(text, floor, self._start)
+        reach = Passage(text[floor : text.index(b"\n", self._start) + 1], number, self.line.number)
+        return reach.since(first)
+
     def _forwards(self) -> Iterator[Line]:
         text, number = self._text, self.line.number
         ceiling = min(len(text), self._start + REACH_BYTES)
@@ -126,3 +134,41 @@ class Hit(Place):
     @classmethod
     def of(cls, place: Place, match: re.Match[str]) -> "Hit":
         return cls(place.line, place._text, place._start, match)
+
+
+@dataclass(frozen=True, slots=True)
+class Passage:
+    """Whole lines cut from a log, to be looked at later."""
+
+    text: bytes
+    first_number: int
+    last_number: int
+
+    def since(self, number: int) -> "Passage":
+        start, number = self._seek(number)
+        return Passage(self.text[start:], number, self.last_number)
+
+    def lines(self, first: int, last: int) -> list[Line]:
+        place = self.place(first)
+        return list(takewhile(lambda line: line.number <= last, chain([place.line], place.after())))
+
+    def place(self, number: int, containing: str = "") -> Place:
+        """`containing` picks among lines that share the number."""
+        place = Place.at(self.text, *self._seek(number))
+        if containing not in place.line.text:
+            found = next(place.later(containing), place)
+            return found if found.line.number == number else place
+        return place
+
+    def _seek(self, wanted: int) -> tuple[int, int]:
+        """The offset and number of the first line numbered `wanted` or more, or else the last."""
+        text, start, number = self.text, 0, self.first_number
+        for stride in (1 << 16, 1 << 10, 0):
+            while number < wanted and 0 < (following := text.find(b"\n", start + stride) + 1) < len(
+                text
+            ):
+                ahead = number + lines_between(text, start, following)
+                if stride and ahead >= wanted:
+                    break
+                start, number = following, ahead
+        return start, number

@@ -4,22 +4,61 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 
-from bot.logs.conclusion import NO_FAILURE
+from bot.logs.cause import describe
+from bot.logs.conclusion import NO_FAILURE, UNFINISHED
 from bot.logs.engine import read_excerpt
-from bot.logs.model import Failure, Kind, Reading
+from bot.logs.faults.wording import is_epilogue
+from bot.logs.model import Reading
+from bot.logs.reader import Cause, Failure, Kind, Line
+from bot.logs.steps import CANCELLED, LOST_RUNNER, TIMED_OUT
 
-_LOST_RUNNER = re.compile(r"lost communication with the server|received a shutdown signal")
-_TIMED_OUT = re.compile(r"exceeded the maximum execution time")
+_NOTES_READ = 50
+_LOST_RUNNER = re.compile(LOST_RUNNER)
+_TIMED_OUT = re.compile(TIMED_OUT)
+_CANCELLED = re.compile(CANCELLED)
+_SAYS_NOTHING = re.compile(rf"{CANCELLED}|.*\b(?:was|being) cancell?ed\b|Canceling since")
 
 
 def with_notes(reading: Reading, notes: Sequence[str]) -> Reading:
+    """Notes say why a job was stopped. Otherwise they count only if the log showed no failure."""
+    notes = [note.strip() for note in notes[:_NOTES_READ] if note.strip()]
     failures = list(reading.failures)
-    for note in notes:
-        if _LOST_RUNNER.search(note):
-            failures.append(Failure(Kind.INFRASTRUCTURE, note, (1, 1), excerpt=note))
-        elif _TIMED_OUT.search(note):
-            failures.append(Failure(Kind.TIMEOUT, note, (1, 1), excerpt=note))
-        elif not reading.failures:
-            failures.extend(read_excerpt(note))
-    doubt = None if failures and reading.doubt == NO_FAILURE else reading.doubt
-    return replace(reading, failures=tuple(failures), doubt=doubt)
+    if not failures:
+        failures = [failure for note in notes for failure in _told_by(note)]
+    stopped = False
+    for pattern, kind in ((_TIMED_OUT, Kind.TIMEOUT), (_LOST_RUNNER, Kind.INFRASTRUCTURE)):
+        if note := next(filter(pattern.match, notes), None):
+            failures, stopped = _stopped(failures, kind, note), True
+    if not failures:
+        return reading
+    lifted = reading.doubt == NO_FAILURE or (stopped and UNFINISHED in (reading.doubt or ""))
+    return replace(
+        reading,
+        failures=tuple(dict.fromkeys(failures)),
+        doubt=None if lifted else reading.doubt,
+        accounted=reading.accounted and not stopped,
+    )
+
+
+def _told_by(note: str) -> Sequence[Failure]:
+    silent = (_SAYS_NOTHING, _TIMED_OUT, _LOST_RUNNER)
+    if ("\n" not in note and is_epilogue(note)) or any(pattern.match(note) for pattern in silent):
+        return ()
+    return read_excerpt(note) or (_failure(Kind.STEP, note),)
+
+
+def _stopped(failures: list[Failure], kind: Kind, note: str) -> list[Failure]:
+    """The log says only that the job was cancelled; the note says why."""
+    for index, failure in enumerate(failures):
+        if _CANCELLED.match(failure.message):
+            test = failure.test if kind is Kind.TIMEOUT else None
+            failures[index] = replace(
+                failure, kind=kind, message=_failure(kind, note).message, test=test
+            )
+    if any(failure.kind is kind for failure in failures):
+        return failures
+    return [*failures, _failure(kind, note)]
+
+
+def _failure(kind: Kind, note: str) -> Failure:
+    return describe(kind, [Line(1, text) for text in note.splitlines()], Cause(note))

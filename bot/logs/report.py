@@ -1,19 +1,11 @@
 """Where a reader puts what it finds. Merges repeats and checks the runner's own count."""
 
-import re
 from collections.abc import Sequence
 
 from bot.logs.cause import Cause, describe
-from bot.logs.limits import MAX_FAILURES, Unreadable
+from bot.logs.limits import MAX_FAILURES, MAX_RUNS, TOO_MANY_FAILURES, Unreadable
 from bot.logs.lines import Line
 from bot.logs.model import Failure, Kind
-
-_NUMBER = re.compile(r"0x[0-9a-f]+|\d+")
-
-
-def gist(failure: Failure) -> tuple[str | None, str]:
-    """What two printings of one error share."""
-    return failure.error_type, _NUMBER.sub("0", failure.message.partition("\n")[0])
 
 
 def _detail(failure: Failure) -> tuple[bool, bool, bool]:
@@ -31,15 +23,18 @@ class Report:
         self.runner = runner
         self.recoveries: dict[str, Failure] = {}
         self.doubts: list[str] = []
-        self.runs_ended = 0
+        self.position = 0  # the number of the line being read
+        self.runs: list[tuple[int, int]] = []  # the first and last line of each that ended
         self.counted = 0
         self.cut_short = False
         self._open_runs = 0
+        self._began_at: int | None = None
         self._entries: dict[tuple[int, str, str], Failure] = {}
 
     def began(self) -> None:
         """A run started, so its totals must follow. Call it once for each `ended`, or never."""
         self._open_runs += 1
+        self._began_at = self.position
 
     def failed(
         self,
@@ -56,7 +51,8 @@ class Report:
         runner counts one test several times (a teardown, a subtest), give each its own `part`.
         """
         failure = describe(kind, lines, cause, test=test, runner=self.runner)
-        key = (self.runs_ended, test or failure.message, part)
+        path = cause.frames[0].path if cause.frames else None
+        key = (len(self.runs), test or f"{path}: {failure.message}", part)
         known = self._entries.get(key)
         if known is None:
             self.expect(len(self._entries) + 1)
@@ -83,11 +79,14 @@ class Report:
         is false if it was interrupted or stopped early, so that some tests never ran.
         """
         if failed is None:
-            failed = self._read(run=self.runs_ended)
+            failed = self._read(run=len(self.runs))
         self.counted += failed
         self.cut_short |= not complete
         self._open_runs = max(0, self._open_runs - 1)
-        self.runs_ended += 1
+        self.runs.append((self._began_at or self.position, self.position))
+        self._began_at = None
+        if len(self.runs) > MAX_RUNS:
+            raise Unreadable(f"the log has more than {MAX_RUNS:,} test runs")
 
     def doubt(self, reason: str) -> None:
         """There may be failures that were not read. `reason` is a clause that a user can read."""
@@ -97,7 +96,7 @@ class Report:
     def expect(self, failures: int) -> None:
         """Stops reading if there are too many. For a reader that holds failures back."""
         if failures > MAX_FAILURES:
-            raise Unreadable(f"the log has more than {MAX_FAILURES:,} failures")
+            raise Unreadable(TOO_MANY_FAILURES)
 
     @property
     def unfinished(self) -> bool:
@@ -112,19 +111,12 @@ class Report:
     def accounted(self) -> bool:
         if self.unfinished or self.cut_short or self.doubts:
             return False
-        late = self._read(run=self.runs_ended)
+        late = self._read(run=len(self.runs))
         return self.read == self.counted and not late
 
-    def failures(self) -> list[Failure]:
-        """One for each test, unless it failed in different ways."""
-        distinct: dict[str, list[Failure]] = {}
-        for (_, name, _), failure in self._entries.items():
-            kept = distinct.setdefault(name, [])
-            if kept and gist(kept[0]) == (None, ""):
-                kept[0] = failure
-            elif not kept or gist(failure) not in {(None, ""), *map(gist, kept)}:
-                kept.append(failure)
-        return [failure for kept in distinct.values() for failure in kept]
+    def printings(self) -> list[Failure]:
+        """One for each run in which something failed."""
+        return list(self._entries.values())
 
     def _read(self, run: int | None = None) -> int:
         entries = reversed(self._entries.items())

@@ -7,7 +7,7 @@ from functools import cache
 import re2
 
 from bot.logs.limits import MIB, REACH_BYTES
-from bot.logs.lines import LINE_START, Hit, Place, lines_between
+from bot.logs.lines import LINE_START, Hit, Passage, Place, lines_between
 from bot.logs.prefixes import ERROR_FLAG
 from bot.logs.reader import Reader
 
@@ -30,11 +30,11 @@ class _Markers:
 
     def __init__(self, readers: tuple[type[Reader], ...]) -> None:
         self.routes = [
-            (index, re.compile(marker, re.ASCII), handler)
+            (index, marker, handler)
             for index, reader in enumerate(readers)
             for marker, handler in reader.handlers()
         ]
-        markers = [pattern.pattern for _, pattern, _ in self.routes]
+        markers = [marker for _, marker, _ in self.routes]
         options = re2.Options()
         options.never_nl = options.never_capture = True
         options.max_mem = _AUTOMATON_BYTES
@@ -50,16 +50,25 @@ def _compiled(readers: tuple[type[Reader], ...]) -> _Markers:
     return _Markers(readers)
 
 
+@cache
+def _parser(marker: str) -> re.Pattern[str]:
+    """RE2 has said that the marker matches; `re` is much quicker to give its groups."""
+    return re.compile(marker, re.ASCII)
+
+
 class Scanner:
     """Slides a window over the log, so that each hit can see `REACH_BYTES` on either side."""
 
-    def __init__(self, readers: Sequence[Reader]) -> None:
+    def __init__(self, readers: Sequence[Reader], passage: Passage | None = None) -> None:
         self._readers = readers
         self._markers = _compiled(tuple(map(type, readers)))
         self._text = b"\n"  # an empty line 0, so that even line 1 has one before it
         self._scanned = 1
         self._counted = 0  # the start of the line whose number is known
         self._number = 0
+        if passage:
+            self._text += passage.text
+            self._number = passage.first_number - lines_between(self._text, 0, 1)
 
     def push(self, block: bytes) -> None:
         keep = self._text.rfind(b"\n", 0, max(0, self._scanned - REACH_BYTES)) + 1
@@ -97,7 +106,10 @@ class Scanner:
             subjects.update(dict.fromkeys(markers.in_line.Match(text) or (), text))
         called = set()
         for route in sorted(subjects):
-            index, pattern, handler = markers.routes[route]
-            if (index, handler) not in called and (match := pattern.search(subjects[route])):
+            index, marker, handler = markers.routes[route]
+            if (index, handler) not in called and (
+                match := _parser(marker).search(subjects[route])
+            ):
                 called.add((index, handler))
+                self._readers[index].report.position = line.number
                 handler(self._readers[index], Hit.of(place, match))

@@ -1,20 +1,30 @@
-"""pytest, with xdist, rerunfailures and subtests."""
+"""pytest, with xdist, rerunfailures, flaky and subtests."""
 
 import re
+from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
-from itertools import takewhile
+from dataclasses import dataclass, replace
+from itertools import islice
 
-from bot.logs.reader import Cause, Failure, Hit, Line, Reader, on
+from bot.logs.cause import trimmed
+from bot.logs.reader import Cause, Failure, Frame, Hit, Kind, Line, Place, Reader, on
 from bot.logs.report import Report
-from bot.logs.traces.pytest import any_pytest_trace
-from bot.logs.traces.python import split_error
+from bot.logs.traces.pytest import pytest_trace
+from bot.logs.traces.python import child_error, dumped_stack, python_trace, split_error
+from bot.logs.wrappers import is_wrapper
 
-_NODE = r"[^\s:]+\.\w+::[^\s\[]+(?:\[.*?\])?"
-_SECTION_END = re.compile(r"_+ [^_ ].* _+$|_{3,} .+ _{3,}$|=+ .+ =+$|!{3,} |(?:FAILED|ERROR) \S+::")
+_FILE = r"[^\s:]+\.\w+"
+_NODE = rf"{_FILE}::[^\s\[]+(?:\[.*?\])?"
+_WORKER = r"\[gw\d+\] (?:\[ *\d+%\] )?"
+_SECTION_END = re.compile(r"_+ (?!_ ).+ _+$|=+ .+ =+$|!{3,} |(?:FAILED|ERROR) \S+::|```")
 _CAPTURED = re.compile(r"-+ (?:Captured |generated |coverage).* -+$")
 _TITLE = re.compile(r"(?:ERROR (?:at (?P<phase>\w+) of|(?P<collecting>collecting)) )?(?P<name>.+)")
-_COUNT = re.compile(r"(\d{1,9}) (?:failed|errors?)\b")
+_SUBTEST = re.compile(r"(?P<name>[\w.]+(?:\[.*?\])?) (?P<subtest>[\[(].*)")
+_COUNT = re.compile(r"(\d{1,9}) (?:subtests? )?(?:failed|errors?)\b")
+_STARTED = re.compile(rf"(?P<id>{_FILE}::[^\s\[]+(?:\[.*?\](?= |$))?)(?: |$)")
+_OUTCOME = re.compile(r"\b(?:PASSED|FAILED|ERROR|SKIPPED|XFAIL|XPASS)(?: \(.*\))?(?: +\[.*\])?$")
+_CRASHED = re.compile(r"worker '\w+' crashed while running '(.+)'")
+_NOT_FAILURES = ("PASSES", "XFAILURES", "RERUNS", "rerun test summary info", "warnings summary")
 
 
 @dataclass(frozen=True, slots=True)
@@ -22,9 +32,22 @@ class _Mention:
     """One printing of a failure: a section under a short title, or a line with the full id."""
 
     name: str
-    phase: str
     lines: Sequence[Line]
     cause: Cause
+    part: str = ""  # "setup", "teardown", "collecting", or a subtest
+
+
+class _Session:
+    """Sections name a test only in part, so they wait here for the lines that name it in full."""
+
+    def __init__(self) -> None:
+        self.heading = ""
+        self.complete = True
+        self.marks = 0  # the Fs and Es in the progress lines
+        self.sections: list[_Mention] = []
+        self.outcomes: dict[tuple[str, str], _Mention] = {}
+        self.one_liners: list[_Mention] = []
+        self.retried: dict[str, Line] = {}
 
 
 class Pytest(Reader):
@@ -32,65 +55,218 @@ class Pytest(Reader):
 
     def __init__(self, report: Report) -> None:
         super().__init__(report)
-        self._reset()
-
-    def _reset(self) -> None:
-        self._heading = ""
-        self._complete = True
-        self._sections: list[_Mention] = []
-        self._outcomes: dict[str, _Mention] = {}
+        self._session = _Session()
+        self._nested = 0  # sessions that a test of a plugin ran and printed
 
     @on(r"^=+ test session starts =+$")
     def session(self, hit: Hit) -> None:
-        self.finish()
-        self.report.began()
+        if self._session.heading and any(_CAPTURED.match(line.text) for line in hit.before(12)):
+            self._nested += 1
+        else:
+            self.finish()
+            self.report.began()
 
-    @on(r"^=+ (FAILURES|ERRORS|PASSES|XFAILURES|short test summary info) =+$")
+    @on(rf"^=+ (FAILURES|ERRORS|short test summary info|{'|'.join(_NOT_FAILURES)}) =+$")
     def heading(self, hit: Hit) -> None:
-        self._heading = hit[1]
+        if not self._nested:
+            self._session.heading = hit[1]
+            if hit[1] == "FAILURES":
+                self._session.one_liners = _one_liners(hit)
 
-    @on(r"^_+ ([^_ ].*|_[^ ].*) _+$")
+    @on(r"^_+ ((?:[^_ ]|_[^ ]).*) _+$")
     def section(self, hit: Hit) -> None:
-        title = _TITLE.match(hit[1])
-        if not title or self._heading in ("PASSES", "XFAILURES"):
+        session, title = self._session, _TITLE.match(hit[1])
+        if not title or self._nested or session.heading in _NOT_FAILURES:
             return
         lines = hit.until(_SECTION_END, 3000)
-        lines = list(takewhile(lambda line: not _CAPTURED.match(line.text), lines))
-        cause = any_pytest_trace(lines[1:])
-        if cause or self._heading:
-            self._sections.append(
-                _Mention(title["name"], title["phase"] or "", lines, cause or Cause())
-            )
-            self.report.expect(len(self._sections))
+        captured = next(
+            (i for i, line in enumerate(lines) if _CAPTURED.match(line.text)), len(lines)
+        )
+        trace = lines[1:captured]
+        cause = pytest_trace(trace) or python_trace(trace)
+        if not cause and (session.heading not in ("FAILURES", "ERRORS") or hit[1] == "summary"):
+            return
+        cause = cause or Cause(next((x.text for x in trace if x.text and x.text[:3] != "[gw"), ""))
+        name, part = title["name"], title["phase"] or title["collecting"] or ""
+        if subtest := _SUBTEST.match(name):
+            name, part = subtest["name"], subtest["subtest"]
+        if is_wrapper(cause.message, cause.source_line):
+            cause = _child(hit, name, lines, first=not session.sections) or cause
+        else:
+            lines = lines[:captured]
+        session.sections.append(_Mention(name, trimmed(lines, cause.message), cause, part))
+        self.report.expect(len(session.sections))
 
-    @on(rf"^(?:FAILED|ERROR) (?P<id>{_NODE})(?: - (?P<error>.*))?$")
-    def summary(self, hit: Hit) -> None:
+    @on(
+        rf"^(?P<word>FAILED|ERROR) (?:\[[\d.]+s\] )?(?P<id>{_NODE}|[^\s:]+\.py)(?: - (?P<error>.*))?$",
+        rf"^(?P<id>{_NODE})(?: <- \S+)? (?P<word>FAILED|ERROR)(?P<error>)(?: +\[.*\])?$",
+        rf"^{_WORKER}(?P<word>FAILED|ERROR) (?P<id>{_NODE})(?P<error>)(?: <- \S+)?$",
+    )
+    def outcome(self, hit: Hit) -> None:
+        outcomes, test = self._session.outcomes, hit["id"].replace("::()", "")
+        if self._nested or ((test, hit["word"]) in outcomes and not hit["error"]):
+            return
         error_type, message = split_error(hit["error"])
-        self._outcomes[hit["id"]] = _Mention(hit["id"], "", [hit.line], Cause(message, error_type))
-        self.report.expect(len(self._outcomes))
+        error_type = (
+            "AssertionError" if message.startswith("assert ") and not error_type else error_type
+        )
+        outcomes[test, hit["word"]] = _Mention(test, [hit.line], Cause(message, error_type))
+        self.report.expect(len(outcomes))
 
-    @on(r"^!+ (?:stopping after|Interrupted|KeyboardInterrupt|xdist.*Interrupted)")
+    @on(rf"^(?:{_WORKER})?RERUN ({_NODE})$", rf"^({_NODE}) RERUN")
+    def rerun(self, hit: Hit) -> None:
+        self._session.retried.setdefault(hit[1], hit.line)
+        self.report.expect(len(self._session.retried))
+
+    @on(r"^(\w+(?:\[.*\])?) failed \(\d+ runs? remaining out of \d+\)\.$")
+    def flaky_plugin(self, hit: Hit) -> None:
+        self.rerun(hit)
+
+    @on(r"^(?:\S+\.py )?([.sxXR]*[FE][.sxXRFE]*)(?: +\[ *\d+%\]|Fatal Python|\++ Timeout|$)")
+    def progress(self, hit: Hit) -> None:
+        if not self._session.heading and hit[0] not in ("E", "F"):
+            self._session.marks += hit[1].count("F") + hit[1].count("E")
+
+    @on(
+        r"^!+ .*(?:stopping after|Interrupt|_pytest\.outcomes\.Exit)",
+        r"^INTERNALERROR> Traceback",
+        r"^=+ xdist: .*crashed",
+    )
     def interrupted(self, hit: Hit) -> None:
-        self._complete = False
+        self._session.complete &= bool(self._nested)
 
-    @on(r"^(?:=+ )?(\d+ [a-z ]+(?:, \d+ [a-z ]+)*|no tests ran) in [\d.]+(?:s| seconds)\b")
+    @on(
+        r"^(?:=+ )?(\d+ (?:subtests? )?[a-z-]+(?:, \d+ [a-z -]+)*|no tests ran) in [\d.]+(?:s| seconds)(?: \([\d:]+\))?(?: =+)?$"
+    )
     def totals(self, hit: Hit) -> None:
-        complete = self._complete
-        self.finish()
-        self.report.ended(sum(map(int, _COUNT.findall(hit[1]))), complete=complete)
+        if not re.search("passed|failed|error|skipped|deselected|warning|no tests", hit[1]):
+            return
+        if self._nested:
+            self._nested -= 1
+            return
+        session = self._session
+        self._report_failures()
+        failed = {name for test, _ in session.outcomes for name in (test, test.rpartition("::")[2])}
+        failed |= {section.name.rpartition(".")[2] for section in session.sections}
+        for test, line in session.retried.items():
+            if session.complete and not {test, test.rpartition("::")[2]} & failed:
+                self.report.recovered(test, [line])
+        self.report.ended(sum(map(int, _COUNT.findall(hit[1]))), complete=session.complete)
 
     def finish(self) -> None:
-        for section in self._sections:
-            ids = (
-                i for i in self._outcomes if i.partition("::")[2].replace("::", ".") == section.name
+        """A session that never printed its totals may have failures that it never named."""
+        session = self._session
+        self._report_failures()
+        if self.report.unfinished and session.marks > max(
+            len(session.sections), len(session.outcomes)
+        ):
+            self.report.doubt("pytest stopped before it named the tests that had failed")
+
+    def _report_failures(self) -> None:
+        session, self._session, self._nested = self._session, _Session(), 0
+        unclaimed: dict[tuple[str, str], list[str]] = defaultdict(list)
+        for test, word in session.outcomes:
+            unclaimed[_title(test), word].append(test)
+        outcomes = dict(session.outcomes)
+        for section in session.sections:
+            word = "ERROR" if section.part in ("setup", "teardown", "collecting") else "FAILED"
+            test = _full_id(section, unclaimed[section.name, word])
+            is_subtest = word == "FAILED" and section.part
+            if outcomes.pop((test, word), None) and not is_subtest:
+                unclaimed[section.name, word].remove(test)
+            kind = _kind(section.cause)
+            self.report.failed(test, section.lines, section.cause, kind=kind, part=section.part)
+        failed = [key for key in outcomes if key[1] == "FAILED"]
+        if len(failed) == len(session.one_liners):
+            for key, one_liner in zip(failed, session.one_liners, strict=True):
+                outcomes[key] = replace(one_liner, name=key[0])
+        for (test, word), outcome in outcomes.items():
+            part = "setup" if word == "ERROR" else ""
+            self.report.failed(
+                test, outcome.lines, outcome.cause, kind=_kind(outcome.cause), part=part
             )
-            test = next(ids, section.name)
-            self._outcomes.pop(test, None)
-            self.report.failed(test, section.lines, section.cause, part=section.phase)
-        for outcome in self._outcomes.values():
-            self.report.failed(outcome.name, outcome.lines, outcome.cause)
-        self._reset()
+
+    def running(self, place: Place) -> str | None:
+        for line in (place.line, *place.before(300)):
+            if _OUTCOME.search(line.text) or re.match(r"=+ .+ =+$", line.text):
+                break
+            if started := _STARTED.match(line.text):
+                return started["id"]
+        frames = dumped_stack(place)[1]
+        if any("_pytest" in (frame.path or "") for frame in frames):
+            tests = [frame for frame in frames if (frame.function or "").startswith("test")]
+            return f"{_relative(tests[-1], place)}::{tests[-1].function}" if tests else None
+        return None
 
     @staticmethod
     def command(failure: Failure) -> list[str] | None:
-        return ["pytest", failure.test] if failure.test and "::" in failure.test else None
+        test = failure.test or ""
+        if "::" in test or test.endswith(".py"):
+            return ["pytest", test]
+        return (
+            ["pytest", "-k", test.replace(".", " and ")] if re.fullmatch(r"[\w.]+", test) else None
+        )
+
+
+def _title(test: str) -> str:
+    """How the heading of a section names a test."""
+    path, bracket, parameters = test.partition("[")
+    return (path.partition("::")[2].replace("::", ".") or path) + bracket + parameters
+
+
+def _full_id(section: _Mention, candidates: Sequence[str]) -> str:
+    if crashed := _CRASHED.match(section.cause.message):
+        return crashed[1]
+    paths = [frame.path or "" for frame in section.cause.frames]
+    if candidates:
+        return next(
+            (test for test in candidates if test.partition("::")[0] in paths), candidates[0]
+        )
+    name, bracket, parameters = section.name.partition("[")
+    for frame in reversed(section.cause.frames):
+        if frame.function == name.rpartition(".")[2] and not (frame.path or "/").startswith("/"):
+            return f"{frame.path}::{name.replace('.', '::')}{bracket}{parameters}"
+    return section.name
+
+
+def _kind(cause: Cause) -> Kind:
+    if _CRASHED.match(cause.message):
+        return Kind.CRASH
+    return (
+        Kind.TIMEOUT
+        if cause.error_type == "Failed" and cause.message.startswith("Timeout ")
+        else Kind.TEST
+    )
+
+
+def _one_liners(heading: Hit) -> list[_Mention]:
+    """With `--tb=line`, one nameless line for each failure."""
+    mentions = []
+    for line in heading.until(_SECTION_END, 5000)[1:]:
+        if found := re.match(rf"({_FILE}):(\d{{1,9}}): (.+)", line.text):
+            error_type, message = split_error(found[3])
+            error_type = error_type or ("AssertionError" if message.startswith("assert ") else None)
+            frames = (Frame(found[1], None, int(found[2])),)
+            mentions.append(_Mention("", [line], Cause(message, error_type, frames=frames)))
+    return mentions
+
+
+def _child(hit: Hit, name: str, section: Sequence[Line], *, first: bool) -> Cause | None:
+    """The error of a process that the test started: in its section or, with `-s`, further up."""
+    quoted = [line._replace(text=re.sub(r"^E(?: |$)", "", line.text)) for line in section[1:]]
+    if cause := child_error(quoted):
+        return cause
+    for place in islice(hit.earlier("::" + name.rpartition(".")[2]), 3):
+        if _STARTED.match(place.line.text) and not _OUTCOME.search(place.line.text):
+            return child_error(place.until(re.compile(r"FAILED|ERROR$|\S+::|=+ .+ =+$"), 3000))
+    alone = next(hit.earlier("collected "), None)
+    if first and alone and re.search(r"collected 1 item\b", alone.line.text):
+        return child_error(alone.until(_SECTION_END, 3000))
+    return None
+
+
+def _relative(frame: Frame, place: Place) -> str:
+    """A dumped stack has absolute paths, and a test's id has not."""
+    header = next(place.earlier("rootdir: "), None)
+    root = header.line.text.partition("rootdir: ")[2].partition(",")[0] if header else ""
+    return (frame.path or "").removeprefix(root + "/" if root else "")

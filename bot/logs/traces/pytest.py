@@ -2,23 +2,30 @@
 
 import re
 from collections.abc import Sequence
-from itertools import takewhile
+from itertools import pairwise, takewhile
 
 from bot.logs.reader import Cause, Frame, Line
-from bot.logs.traces.python import CHAINED, HEADER, python_trace, split_error
+from bot.logs.traces.python import CHAINED, HEADER, innermost, split_error
 
 _LOCATION = re.compile(
     r"(?P<path>\S[^:]*|\w:[^:]+):(?P<line>\d{1,9}):(?: in (?P<function>\S+)| (?P<type>[\w.]+))?$"
 )
 _DEFINITION = re.compile(r"[ >] +(?:async )?def (\w+)")
+_FIRST_EXPLANATION = re.compile(r"E {2,}\S")
 _EXPLANATION = re.compile(r"E(?: |$)")
 _SYNTAX_ERROR = re.compile(r"(?:Syntax|Indentation|Tab)Error: ")
 
 
 def pytest_trace(lines: Sequence[Line]) -> Cause | None:
-    """The first exception, which in a chain is the innermost."""
-    lines = list(takewhile(lambda line: not CHAINED.match(line.text), lines))
-    first = next((i for i, line in enumerate(lines) if line.text.startswith("E ")), None)
+    """The cause among the exceptions of one test."""
+    starts = [0, *(index for index, line in enumerate(lines) if CHAINED.match(line.text))]
+    parts = [lines[start:end] for start, end in pairwise([*starts, len(lines)])]
+    chain = [(part[0].text, cause) for part in parts if (cause := _exception(part))]
+    return innermost(chain) if chain else None
+
+
+def _exception(lines: Sequence[Line]) -> Cause | None:
+    first = next((i for i, line in enumerate(lines) if _FIRST_EXPLANATION.match(line.text)), None)
     if first is None:
         return None
     explanation = list(takewhile(lambda line: _EXPLANATION.match(line.text), lines[first:]))
@@ -61,7 +68,3 @@ def _frames(lines: Sequence[Line]) -> tuple[tuple[Frame, ...], str | None]:
         elif not function and (found := _DEFINITION.match(text)):
             function = found[1]
     return tuple(reversed(frames)), source
-
-
-def any_pytest_trace(lines: Sequence[Line]) -> Cause | None:
-    return pytest_trace(lines) or python_trace(lines)

@@ -4,7 +4,9 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from bot.logs.reader import Cause, Frame, Line
+from bot.logs.reader import Cause, Frame, Line, Place
+from bot.logs.traces.native import failed_check, native_frames
+from bot.logs.wrappers import is_fallout, is_wrapper
 
 HEADER = "Traceback (most recent call last):"
 CHAINED = re.compile(
@@ -19,12 +21,13 @@ _TYPE_NAME = re.compile(
     r"(?:[\w<>]+\.)*(?:[A-Z]\w*[a-z]\w*|[A-Z]\w*Error|\w*error|timeout|_\w*Error)$"
 )
 _SURE_TYPE = re.compile(r"(?:Error|Exception|Exit|Interrupt|Warning|error|timeout)$")
+_THREAD = re.compile(r"(?:Current thread|Thread) 0x|Stack \(most recent|~+ Stack of ")
 _GROUP_MARGIN = re.compile(r"^ *(?:\+ Exception Group |\| ?)")
 _CARETS = re.compile(r"\s*[~^]+$|\s*\[Previous line repeated|\s*\.\.\.<\d+ lines>")
 _MESSAGE_END = re.compile(
     r"$|[-=_]{5}|\+-|frame #\d|Stack trace|Exception raised from|(?:ERROR|WARNING|INFO|DEBUG)\b"
     r"|\[|Traceback |FAIL|exiting process|make(?:\[\d+\])?: |Process completed with|The command "
-    r"|Exception in thread|Process \S+:$|\+ |\$ |##\[|travis_|ok$"
+    r"|```|Exception in thread|During handling|The above exception|Error: Process|Exited with|script returned|Process \S+:$|\+ |\$ |##\[|travis_|ok$"
 )
 
 
@@ -37,21 +40,74 @@ def split_error(text: str) -> tuple[str | None, str]:
 
 
 def python_trace(lines: Sequence[Line]) -> Cause | None:
-    """The first traceback. In a chain of exceptions, that is the innermost."""
+    """The cause in the first traceback, or chain of them."""
     return next(python_traces(lines), None)
 
 
 def python_traces(lines: Sequence[Line]) -> Iterator[Cause]:
     texts = _without_group_margins(lines)
-    index = 0
+    chain: list[tuple[str, Cause]] = []
+    link, index = "", 0
     while index < len(texts):
         if not _FRAME.match(texts[index]):
+            link = texts[index] if CHAINED.match(texts[index]) else link
             index += 1
             continue
+        if chain and not link:
+            yield innermost(chain)
+            chain = []
         first = index - 1 if index and texts[index - 1].endswith(HEADER) else index
         cause, index = _trace_at(texts, index)
         if cause and not (cause.error_type or "").endswith("ExceptionGroup"):
-            yield replace(cause, lines=(lines[first].number, lines[index - 1].number))
+            chain.append(
+                (link, replace(cause, lines=(lines[first].number, lines[index - 1].number)))
+            )
+        link = ""
+    if chain:
+        yield innermost(chain)
+
+
+def innermost(chain: Sequence[tuple[str, Cause]]) -> Cause:
+    """Follows a chain back from the last exception. Each comes with the sentence before it.
+
+    An exception that was merely being handled is a cause only if the next one quotes it: a new bug
+    in an `except` block must not pass for the error that led there.
+    """
+    link, cause = chain[-1]
+    span = chain[0][1].lines, cause.lines
+    for earlier_link, earlier in reversed(chain[:-1]):
+        gist = earlier.message.partition("\n")[0][-40:] or earlier.error_type or ""
+        if "direct cause" not in link and gist not in cause.message:
+            break
+        link, cause = earlier_link, replace(earlier, frames=earlier.frames + cause.frames)
+    return replace(cause, lines=(span[0][0], span[1][1]) if span[0] and span[1] else None)
+
+
+def child_error(lines: Sequence[Line]) -> Cause | None:
+    """Of the tracebacks that child processes printed, the first that is not just fallout."""
+    causes = [cause for cause in python_traces(lines) if not is_wrapper(cause.message)]
+    original = (cause for cause in causes if not is_fallout(cause.error_type, cause.message))
+    return next(original, causes[0] if causes else None)
+
+
+def dumped_stack(place: Place) -> tuple[list[Line], tuple[Frame, ...]]:
+    """What faulthandler or pytest-timeout prints after a crash or a hang, and the stack to blame."""
+    lines = [place.line]
+    stacks: list[tuple[str, list[Frame]]] = []
+    for line in place.after(600):
+        if _THREAD.match(line.text):
+            stacks.append((line.text, []))
+        elif stacks and (found := _FRAME.match(line.text)):
+            stacks[-1][1].append(Frame(found["path"], found["function"], int(found["line"])))
+        elif line.text[:1].strip() and (stacks or len(lines) > 40):
+            break
+        lines.append(line)
+    if not stacks:
+        return lines[:1], ()
+    heading, frames = max(
+        reversed(stacks), key=lambda stack: "Current" in stack[0] or "MainThread" in stack[0]
+    )
+    return lines, tuple(frames if "recent call first" in heading else reversed(frames))
 
 
 def _without_group_margins(lines: Sequence[Line]) -> list[str]:
@@ -75,9 +131,8 @@ def _trace_at(texts: Sequence[str], start: int) -> tuple[Cause | None, int]:
             continue
         elif _is_error(text, margin, follows_source=source is not None):
             cause, end = _error_at(texts, index)
-            if cause.frames:
-                return cause, end
-            return replace(cause, source_line=source, frames=tuple(reversed(frames))), end
+            stack = (*cause.frames, *reversed(frames))
+            return replace(cause, source_line=cause.source_line or source, frames=stack), end
         elif source is None:
             source = text.strip()
         elif _indent(text) <= margin:
@@ -113,7 +168,13 @@ def _rethrown(texts: Sequence[str], start: int) -> tuple[Cause, int] | None:
     for index in range(start, min(len(texts), start + 200)):
         error_type, message = split_error(texts[index].strip())
         if error_type and message:
-            return Cause(message, error_type), index + 1
+            frames = tuple(native_frames([Line(0, text) for text in texts[start:index]]))
+            where = _FRAME.match(texts[index - 1])
+            place = (Frame(where["path"], None, int(where["line"])),) if where else ()
+            cause = replace(
+                failed_check(message), error_type=error_type, frames=place + frames[::-1]
+            )
+            return cause, index + 1
     return None
 
 

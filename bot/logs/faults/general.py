@@ -1,0 +1,144 @@
+"""Finds the lines that explain a failed step when no reader knows its tool.
+
+Complaints that stand close together are one burst. A tool stops soon after the error that is fatal
+to it, so the likeliest burst is a strong one near the end, and its first strong line is the cause.
+"""
+
+import math
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from bot.logs.cause import describe
+from bot.logs.faults.wording import COMPLAINTS, ERRORS, is_epilogue, is_harmless
+from bot.logs.lines import Passage
+from bot.logs.reader import Cause, Failure, Hit, Kind, Line, Reader, on
+from bot.logs.report import Report
+from bot.logs.runners import TRACE_PARSERS
+from bot.logs.traces.python import split_error
+
+_ERROR, _COMPLAINT = 3.0, 1.0
+_BURST_GAP = 12  # lines
+_DISTANCE_COST = 0.5  # for each tenfold distance from the step's end
+_SHOWN_LINES = 25
+_LEAD_LINES = 6
+_TRACE_LINES = 150
+
+_HEADING = re.compile(r"\W*(?:\w+ ){0,3}\w+ ?:$|\W*(?:ERROR|FAIL\w*)\W*$")
+
+
+@dataclass(frozen=True, slots=True)
+class Clue:
+    line: Line
+    weight: float
+
+
+class Clues(Reader):
+    name = "general"
+
+    def __init__(self, report: Report) -> None:
+        super().__init__(report)
+        self.found: list[Clue] = []
+
+    @on(r"^##\[error\]", *ERRORS)
+    def error(self, hit: Hit) -> None:
+        self._note(hit.line, _ERROR)
+
+    @on(*COMPLAINTS)
+    def complaint(self, hit: Hit) -> None:
+        self._note(hit.line, _COMPLAINT)
+
+    def _note(self, line: Line, weight: float) -> None:
+        if self.found and self.found[-1].line is line:
+            return
+        if (
+            line.text
+            and not is_epilogue(line.text)
+            and (line.flagged or not is_harmless(line.text))
+        ):
+            self.found.append(Clue(line, weight))
+
+
+def stated_error(clues: Sequence[Clue], output: Passage) -> Failure | None:
+    """The likeliest error, provided that some line plainly states one."""
+    errors = [burst for burst in _bursts(clues) if _strongest(burst).weight >= _ERROR]
+    return _likeliest(errors, output) if errors else None
+
+
+def best_guess(clues: Sequence[Clue], output: Passage) -> Failure | None:
+    """For a step that surely failed: the likeliest complaint, or else its last words."""
+    tail = _last_words(output)
+    bursts = [
+        burst
+        for burst in _bursts(clues)
+        if _strongest(burst).weight >= _ERROR
+        or len(burst) > 1
+        or (tail and burst[-1].line.number >= tail[0].number)
+    ]
+    if bursts:
+        return _likeliest(bursts, output)
+    if not tail:
+        return None
+    paragraph = tail[max((i + 1 for i, line in enumerate(tail) if not line.text), default=0) :]
+    return describe(Kind.STEP, tail, Cause(paragraph[-1].text))
+
+
+def _bursts(clues: Sequence[Clue]) -> list[list[Clue]]:
+    bursts: list[list[Clue]] = []
+    for clue in clues:
+        if not bursts or clue.line.number - bursts[-1][-1].line.number > _BURST_GAP:
+            bursts.append([])
+        bursts[-1].append(clue)
+    return bursts
+
+
+def _strongest(burst: Sequence[Clue]) -> Clue:
+    return max(burst, key=lambda clue: clue.weight)
+
+
+def _likeliest(bursts: Sequence[Sequence[Clue]], output: Passage) -> Failure:
+    end = output.last_number
+
+    def likelihood(burst: Sequence[Clue]) -> float:
+        distance = max(end - burst[-1].line.number, 10)
+        return _strongest(burst).weight - _DISTANCE_COST * math.log10(distance)
+
+    burst = max(reversed(bursts), key=likelihood)
+    return _failure_at(_strongest(burst).line, output)
+
+
+def _failure_at(line: Line, output: Passage) -> Failure:
+    around = output.lines(line.number - _TRACE_LINES, line.number + _TRACE_LINES)
+    index = around.index(line)
+    if traced := _trace_through(around, index):
+        return traced
+    shown = around[max(0, index - _LEAD_LINES) : index + _SHOWN_LINES - _LEAD_LINES]
+    message = line.text.strip()
+    if _HEADING.match(message):
+        following = (other.text.strip() for other in around[index + 1 : index + 4])
+        message = next((text for text in following if text and not is_epilogue(text)), message)
+    error_type, rest = split_error(message)
+    if error_type and rest and error_type.endswith(("Error", "Exception")):
+        return describe(Kind.STEP, shown, Cause(rest, error_type))
+    return describe(Kind.STEP, shown, Cause(message))
+
+
+def _trace_through(lines: Sequence[Line], index: int) -> Failure | None:
+    """The stack trace of which `lines[index]` is a part."""
+    number = lines[index].number
+    for parse in TRACE_PARSERS:
+        rest = lines
+        while (cause := parse(rest)) and cause.lines and cause.lines[0] <= number + 1:
+            first, last = cause.lines
+            if number <= last:
+                shown = [line for line in lines if min(first, number) <= line.number <= last]
+                return describe(Kind.STEP, shown, replace(cause, lines=None))
+            rest = [line for line in rest if line.number > last]
+    return None
+
+
+def _last_words(output: Passage) -> list[Line]:
+    lines = output.lines(output.last_number - 4 * _SHOWN_LINES, output.last_number - 1)
+    while lines and (not lines[-1].text or is_epilogue(lines[-1].text) or lines[-1].text[0] == "+"):
+        lines.pop()
+    return lines[-_SHOWN_LINES:]

@@ -1,0 +1,155 @@
+"""unittest and nose, and the runners built on them, such as Django's."""
+
+import re
+from itertools import islice
+
+from bot.logs.reader import Cause, Failure, Hit, Line, Place, Reader, on
+from bot.logs.report import Report
+from bot.logs.traces.python import HEADER, child_error, python_traces, split_error
+from bot.logs.wrappers import is_wrapper
+
+_RULE = re.compile(r"={60,}$")
+_THIN_RULE = re.compile(r"-{60,}$")
+_BLOCK_END = re.compile(r"={60,}$|Ran \d+ tests? in |-+ >> begin captured|```")
+_CASE = re.compile(r"(?P<method>[\w.]+) \((?P<owner>[\w.]+)\)")
+_STARTED = re.compile(r"\s*(?P<test>\w+ \([\w.]+\)|\w+(?:\.\w+)*\.[Tt]est\w*) \.\.\.(?P<rest>.*)")
+_OUTCOME = re.compile(
+    r"(?:^|\.\.\. )(?:ok|FAIL|ERROR|SKIP.*|skipped.*|expected failure)(?: \([\d.]+s\))?$"
+)
+_VERDICT = re.compile(r"OK(?: \(.*\))?$|FAILED \(.*\)$|NO TESTS RAN")
+_COUNT = re.compile(r"(?:\(|, )(?:failures|errors|unexpected successes)=(\d{1,9})")
+_FAIL_FAST = re.compile(
+    r"(?:unittest|nosetests|nose2|manage\.py test)\b.* (?:-[a-z]?[fx][a-z]?|--failfast|--stop)\b"
+)
+
+
+class Unittest(Reader):
+    name = "unittest"
+
+    def __init__(self, report: Report) -> None:
+        super().__init__(report)
+        self._blocks = 0
+        self._unreported: list[Line] = []
+
+    @on(r"^(?:FAIL|ERROR|UNEXPECTED SUCCESS)(?: \[[\d.]+s\])?: (?P<title>.+)")
+    def block(self, hit: Hit) -> None:
+        case = _CASE.match(hit["title"])
+        ruled = _RULE.match(next(hit.before()).text)
+        if not ruled and not (case and any(_THIN_RULE.match(line.text) for line in hit.after(2))):
+            return
+        lines = hit.until(_BLOCK_END, 2000)
+        while len(lines) > 1 and (not lines[-1].text or _THIN_RULE.match(lines[-1].text)):
+            lines.pop()
+        if not case and not any(_THIN_RULE.match(line.text) for line in lines[:4]):
+            return
+        test = _test_id(case) if case else hit["title"]
+        cause = _cause(lines)
+        if cause.lines and not any(
+            _BLOCK_END.match(x.text) for x in islice(hit.after(), len(lines) - 1, len(lines) + 3)
+        ):
+            lines = [line for line in lines if line.number <= cause.lines[1]]  # prose may follow
+        if is_wrapper(cause.message, cause.source_line) and (child := _child(hit, test, lines)):
+            lines, cause = child
+        self._blocks += 1
+        self.report.failed(test, lines, cause, part=str(self._blocks))
+
+    @on(r" \.\.\. (?:FAIL|ERROR)(?: \([\d.]+s\))?$")
+    def outcome(self, hit: Hit) -> None:
+        """The blocks come only at the end, so after a crash these lines are all that is left."""
+        if _STARTED.match(hit.line.text):
+            self._unreported.append(hit.line)
+            self.report.expect(len(self._unreported))
+
+    @on(r"^Ran \d+ tests? in [\d.]+s$")
+    def totals(self, hit: Hit) -> None:
+        verdict = next((line.text for line in hit.after(6) if _VERDICT.match(line.text)), None)
+        if verdict is None:
+            return
+        failed = sum(map(int, _COUNT.findall(verdict)))
+        commands = (
+            place.line.text
+            for word in (" -f", " -x", " --")
+            for place in islice(hit.earlier(word), 20)
+        )
+        self.report.ended(failed, complete=not (failed and any(map(_FAIL_FAST.search, commands))))
+        self._blocks, self._unreported = 0, []
+
+    def finish(self) -> None:
+        for line in self._unreported:
+            self.report.failed(_started(line.text), [line], Cause())
+
+    def running(self, place: Place) -> str | None:
+        for line in (place.line, *place.before(300)):
+            if _OUTCOME.search(line.text) or _VERDICT.match(line.text):
+                return None
+            if test := _started(line.text):
+                return test
+        return None
+
+    @staticmethod
+    def command(failure: Failure) -> list[str] | None:
+        case = _CASE.fullmatch(failure.test or "")
+        if not case or case["owner"].startswith(("__main__", "unittest.loader")):
+            return None
+        whole_class = case["method"].startswith(("setUp", "tearDown"))
+        return [
+            "python",
+            "-m",
+            "unittest",
+            case["owner"] if whole_class else f"{case['owner']}.{case['method']}",
+        ]
+
+
+def _test_id(case: re.Match[str]) -> str:
+    """Python 3.11 began to repeat the method after its class. One test keeps one id."""
+    return f"{case['method']} ({case['owner'].removesuffix('.' + case['method'])})"
+
+
+def _started(text: str) -> str | None:
+    found = _STARTED.match(text)
+    if not found:
+        return None
+    case = _CASE.match(found["test"])
+    return _test_id(case) if case else found["test"]
+
+
+def _cause(lines: list[Line]) -> Cause:
+    causes = python_traces(lines)
+    cause = next(causes, None)
+    if cause is None:
+        errors = (split_error(line.text) for line in lines[1:])
+        return next((Cause(text, kind) for kind, text in errors if kind and text), Cause())
+    # A module that cannot be imported is reported as an ImportError that quotes the real one.
+    if cause.message.startswith("Failed to import test module"):
+        return next(causes, cause)
+    return cause
+
+
+def _child(hit: Hit, test: str, block: list[Line]) -> tuple[list[Line], Cause] | None:
+    """The error of a child process: quoted in the block, or printed while the test ran."""
+    method = test.partition(" ")[0].rpartition(".")[2]
+    starts = (place for search in (hit.earlier, hit.later) for place in islice(search(method), 20))
+    start = next((place for place in starts if _started(place.line.text) == test), None)
+    passages = [block]
+    if start and not _OUTCOME.search(start.line.text):
+        passages.append(
+            start.until(re.compile(rf"{_OUTCOME.pattern}|{_STARTED.pattern}|{_RULE.pattern}"), 2000)
+        )
+    else:
+        traces = (
+            place for search in (hit.earlier, hit.later) for place in islice(search(HEADER), 10)
+        )
+        whole = sorted((place.until(re.compile(r"$|Traceback "), 100) for place in traces))
+        passages.append(
+            [
+                line
+                for trace in whole
+                if any(x.text.endswith(f" in {method}") for x in trace)
+                for line in (*trace, Line(trace[-1].number, ""))
+            ]
+        )
+    for lines in passages:
+        if (cause := child_error(lines)) and cause.lines:
+            first, last = cause.lines
+            return [line for line in lines if first <= line.number <= last], cause
+    return None

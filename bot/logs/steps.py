@@ -1,0 +1,180 @@
+"""Follows a CI system's own account of a job: where each step began, and which ones failed."""
+
+import re
+from dataclasses import dataclass
+from enum import Enum, auto
+
+from bot.logs.limits import STEPS_EXAMINED
+from bot.logs.lines import Passage
+from bot.logs.reader import Hit, Line, Place, Reader, on
+from bot.logs.report import Report
+
+LOST_RUNNER = (
+    r"(?:The (?:self-hosted |hosted )?runner\b.* lost communication with the server"
+    r"|The runner has received a shutdown signal"
+    r"|The hosted runner encountered an error while running your job"
+    r"|We stopped hearing from agent"
+    r"|Exited with status -1 \(agent lost\)"
+    r"|ERROR: Job failed \(system failure\)"
+    r"|(?:ERROR: |FATAL: |\S+Exception: )?Agent (?:went offline during the build|was removed)"
+    r"|FATAL: .*(?:ChannelClosedException|Unexpected termination of the channel))"
+)
+TIMED_OUT = (
+    r"(?:The job (?:running on .* )?has exceeded the maximum execution time"
+    r"|The job running on agent .* ran longer than the maximum time"
+    r"|The (?:action|task) .*has timed out"
+    r"|No output has been received in the last"
+    r"|The job exceeded the maximum time limit"
+    r"|Too long with no output"
+    r"|Build timed out \(after"
+    r"|Cancelling nested steps due to timeout"
+    r"|Timeout has been exceeded$"
+    r"|ERROR: Job failed: execution took longer than"
+    r"|\[taskcluster:error\] Task (?:aborted - max run time exceeded|timeout after))"
+)
+CANCELLED = r"The operation was canceled\.$"
+
+_ACTION = re.compile(r"[\w.-]+/[\w./-]+@[\w./-]+$|\./(?:\.github/\S+)?$")
+
+
+class Ending(Enum):
+    FAILED = auto()
+    TIMED_OUT = auto()
+    CANCELLED = auto()
+    LOST = auto()
+    UNSTATED = auto()  # the log just stops, as an excerpt or a command's own output does
+
+
+@dataclass(frozen=True, slots=True)
+class Step:
+    """A step that did not pass."""
+
+    name: str | None
+    first: int
+    last: Line  # the line that says how it ended
+    ending: Ending
+    output: Passage | None  # its last `REACH_BYTES`, unless too many steps failed before it
+
+
+class Steps(Reader):
+    name = "steps"
+
+    def __init__(self, report: Report) -> None:
+        super().__init__(report)
+        self.failed: list[Step] = []
+        self._name: str | None = None
+        self._first = 1
+        self._open = True
+        self._is_script = False
+        self._flagged_at: Place | None = None
+        self._passed = False
+
+    @on(r"^##\[group\]Run (.+)", r"^##\[section\]Starting: (.+)")
+    def named_step(self, hit: Hit) -> None:
+        self._begin(hit.line.number, hit[1])
+        self._is_script = hit[0].startswith("##[group]") and not _ACTION.match(hit[1])
+
+    @on(r"^#!/bin/(?:ba)?sh (?:--login )?-eo pipefail$")
+    def circleci_step(self, hit: Hit) -> None:
+        self._begin(hit.line.number, next(hit.after()).text or None)
+
+    @on(r"^Post job cleanup\.$", r'^(?:The command ".*)?" exited with 0\.$')
+    def unnamed_step(self, hit: Hit) -> None:
+        self._begin(hit.line.number, None)
+
+    @on(r"^\[Pipeline\] (?:sh|bat|powershell|pwsh)$")
+    def jenkins_step(self, hit: Hit) -> None:
+        """Jenkins may name a failure only after its clean-up steps, so they hide nothing."""
+        self._open = True
+
+    @on(
+        r"^Process completed with exit code -?[1-9]",
+        r"^(?:Bash|Cmd\.exe|PowerShell) exited with code '-?[1-9]",
+        r"^Exited with code (?:exit status )?[1-9]",
+        r"^script returned exit code -?[1-9]",
+        r"^(?:🚨 )?Error: The command exited with status -?[1-9]",
+        r"^(?:Error: )?(?:failed to run script step|Executing the custom container implementation)",
+    )
+    def step_failed(self, hit: Hit) -> None:
+        if self._open:
+            self._end(hit, Ending.FAILED)
+
+    @on(r'^(?:The command "(.*)|.*)" (?:failed and )?exited with [1-9]\d*(?: during .*)?\.$')
+    def travis_step_failed(self, hit: Hit) -> None:
+        opening = hit if hit[1] else next(hit.earlier('The command "'), hit)
+        name = hit[1] or opening.line.text.partition('The command "')[2]
+        echo = next(hit.earlier(f"$ {name}"), None) if name else None
+        self._name = name or None
+        self._first = max(self._first, echo.line.number if echo else 0)
+        # A command of several lines is quoted in full, and is no part of its own output.
+        self._end(opening if opening.line.number > self._first else hit, Ending.FAILED)
+        self._first = hit.line.number + 1
+
+    @on(
+        r"^ERROR: (?:script returned exit code|Job failed: )",
+        r"^Build step '.*' marked build as failure",
+        r"^Finished: FAILURE$",
+        r"^Done\. Your build exited with [1-9]",
+        r"^\[taskcluster:error\] exit status [1-9]",
+        r"^Unsuccessful task run with exit code",
+    )
+    def job_failed(self, hit: Hit) -> None:
+        if not self.failed and not re.match(TIMED_OUT, hit.line.text):
+            self._end(hit, Ending.FAILED)
+
+    @on(
+        r"^Finished: SUCCESS$",
+        r"^Done\. Your build exited with 0",
+        r"^Cleaning up orphan processes$",
+    )
+    def job_ended(self, hit: Hit) -> None:
+        """Had a step failed, these systems would have said so by now."""
+        self._passed = self._name is not None or self._first > 1 or "orphan" not in hit[0]
+
+    @on(f"^{TIMED_OUT}")
+    def timed_out(self, hit: Hit) -> None:
+        self._interrupt(hit, Ending.TIMED_OUT)
+
+    @on(f"^{LOST_RUNNER}")
+    def lost(self, hit: Hit) -> None:
+        # A test can print these words too, but in a script only the runner flags them.
+        if hit.line.flagged or not self._is_script:
+            self._interrupt(hit, Ending.LOST)
+
+    @on(f"^{CANCELLED}")
+    def cancelled(self, hit: Hit) -> None:
+        if self._open and hit.line.flagged:
+            self._end(hit, Ending.CANCELLED)
+
+    @on(r"^##\[error\]")
+    def flagged(self, hit: Hit) -> None:
+        """An action fails by flagging a line. In a script, a flag is only a problem matcher's."""
+        if self._open and not self._is_script:
+            self._flagged_at = hit
+
+    def close(self, end: Place) -> None:
+        self._settle_action()
+        if not self.failed and not self._passed:
+            self._end(end, Ending.UNSTATED)
+
+    def _begin(self, number: int, name: str | None) -> None:
+        self._settle_action()
+        self._first, self._name, self._open, self._is_script = number, name, True, False
+
+    def _settle_action(self) -> None:
+        if self._flagged_at:
+            self._end(self._flagged_at, Ending.FAILED)
+
+    def _interrupt(self, hit: Hit, ending: Ending) -> None:
+        """Takes the place of a cancellation or an exit code that it explains."""
+        if self.failed and self.failed[-1].ending is ending:
+            return
+        if not self._open and self.failed and self.failed[-1].ending is Ending.CANCELLED:
+            self._first = self.failed.pop().first
+        self._end(hit, ending)
+
+    def _end(self, place: Place, ending: Ending) -> None:
+        self.report.expect(len(self.failed) + 1)
+        output = place.passage_from(self._first) if len(self.failed) < STEPS_EXAMINED else None
+        self.failed.append(Step(self._name, self._first, place.line, ending, output))
+        self._first, self._open, self._flagged_at = place.line.number + 1, False, None

@@ -1,0 +1,30 @@
+"""Tells an error that only passes on another, or only follows from one, from a cause."""
+
+import re
+
+_EXIT = re.compile(
+    r"(?i)\b(?:exit(?:ed)?|ended|terminated|died|failed|returned|finished|return)\b"
+    r"(?: \S+){0,3} (?:code|status|signal)\b|\bnon-?zero\b.{0,20}\b(?:exit|return)"
+    r"|\b(?:exit|return)_?code\b|terminated with the following error|worker '\w+' crashed"
+    r"|^(?:Subprocess aborted|SEGFAULT|Failed|Exception: \w+)$"
+)
+_NOT_ZERO = re.compile(r"(?:assert )?(?:-?\d+ [=!]= 0|0 [=!]= -?\d+)\b")
+_STATUS_CHECK = re.compile(
+    r"(?i)return_?code|exit_?(?:code|status)|\b(?:ret|rc|retcode)\b|os\.system"
+)
+_FALLOUT = re.compile(
+    r"(?i)connection (?:closed|reset) by peer|broken pipe|EOFError|KeyboardInterrupt"
+)
+
+
+def is_wrapper(message: str, source_line: str | None = None) -> bool:
+    """Whether an error says only that another process failed."""
+    first = message.partition("\n")[0]
+    if _NOT_ZERO.match(first):
+        return bool(_STATUS_CHECK.search(f"{source_line} {message}"))
+    return bool(_EXIT.search(first))
+
+
+def is_fallout(error_type: str | None, message: str) -> bool:
+    """Whether an error is what a process sees when its peer has died."""
+    return bool(_FALLOUT.search(f"{error_type} {message}"))
