@@ -172,7 +172,8 @@ def _exhibits(document: Document, title: str, in_title: list[Mention]) -> tuple[
     traces = _traces(loose)
     found.append(Exhibit(traces, Quote(loose), any(trace.says_how for trace in traces)))
     names = {mention.text for mention in in_title}
-    for span in code_spans(f"{title}\n{'' if traces else document.prose}")[:MAX_PIECES]:
+    is_a_log = any(trace.signature.test or trace.signature.frames for trace in traces)
+    for span in code_spans(title if is_a_log else f"{title}\n{document.prose}")[:MAX_PIECES]:
         if span not in names:
             found.append(Exhibit(_traces(span), Quote(span, fragment=True)))
     if title and not any(mention.sure for mention in in_title):

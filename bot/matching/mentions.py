@@ -23,12 +23,17 @@ _QUOTED = re.compile(
     r"`([^`]{3,300})`|\"([^\"]{3,300})\"|“([^”]{3,300})”|(?<!\w)'(.{3,300}?)'(?!\w)"
 )
 _IDENTIFIER = re.compile(
-    r"(?<![\w./:#$@-])(?:(?P<before>[\w/.-]+:|[A-Z]\w*(?:Tests?|IT|Suite)|Test[A-Z]\w*) )?"
-    r"(?P<name>\w[\w./:#$-]*\w(?:\[[^\]\s]*\])?)(?:\(\))?"
-    rf"(?: ?\((?P<owner>[\w.$]+)\)|`? in `?(?P<file>[\w./-]+\.{EXTENSIONS})\b)?"
+    r"(?<![\w./#$@-])(?P<name>\w[\w./:#$-]*\w(?:\[[^\]\s]*\])?)(?:\(\))?"
+    r"(?: ?\((?P<owner>(?:\w+\.)+[\w$]+|\w*Test\w*)\)"
+    rf"|(?=`? (?:in |\()`?(?P<file>[\w./-]+\.{EXTENSIONS})\b))?"
+)
+_CLASS_BEFORE = re.compile(r"\b([A-Z]\w*(?:Tests?|IT|Suite)|Test[A-Z]\w*)(?: | > )$")
+_GO_PACKAGE_BEFORE = re.compile(
+    r"^(?!(?:fla[kc]\w+|tests?|testing|ci|bug|e2e|all|fix|windows|linux|macos|darwin|race):)"
+    r"(?:x/)?([a-z][\w/.-]*): (?:[a-z]+ ){0,2}`?$"
 )
 _LOOKS_LIKE_A_TEST = re.compile(
-    r"(?:^|[./:# ])(?:test[_A-Z-]|Test[A-Z_/]|should[A-Z_])|(?:Tests?|IT|Spec|Suite|tests)[.#:]+\w"
+    r"(?:^|[./:# ])(?:test[_A-Z-]|Test[A-Z_/]|should[A-Z_])|(?:\w(?:Tests?|IT|Spec|Suite)|tests)[.#:]+\w"
 )
 _LOOKS_LIKE_CODE = re.compile(r"\w_\w|[a-z][A-Z]|::|#\w")
 _WHOLE_FILE = re.compile(rf"\.{EXTENSIONS}(?::\d+)*$")
@@ -108,23 +113,29 @@ def prose_mentions(prose: str, *, titled: bool) -> list[Mention]:
 
 def _identifiers(text: str) -> Iterator[Mention]:
     for found in _IDENTIFIER.finditer(text):
-        name, before = found["name"], found["before"] or ""
-        start = text[max(found.start() - 20, 0) : found.start()]
-        if _WHOLE_FILE.search(name) and not name.startswith("test-") and "/test-" not in name:
+        name, before = found["name"], text[max(found.start() - 100, 0) : found.start()]
+        is_file = _WHOLE_FILE.search(name) and not re.search(r"(?:^|/)test-", name)
+        is_class = _CLASS_BEFORE.match(text[found.start() : found.end() + 1]) and re.match(
+            r" (?:> )?(?:test|should)[A-Z_]", text[found.end() :]
+        )
+        if is_file or is_class or _ASIDE.search(before) or _COMMAND.search(before):
             continue
-        if _ASIDE.search(start) or _COMMAND.search(start):
-            continue
-        if before.endswith(":") and ("/" not in before or not name.startswith("Test")):
-            before = ""  # a label, not a Go package
-        owner = before.rstrip(":") or found["owner"] or found["file"] or ""
-        if found["owner"] and not re.search(r"\.|Test", owner):
-            owner = ""
-        if owner.endswith(f".{name}"):
-            owner = owner.removesuffix(f".{name}")
-        spelled = f"{owner}{'::' if found['file'] else '.'}{name}" if owner else name
+        is_code = _LOOKS_LIKE_CODE.search(re.split(r"[./]", name)[-1])
+        spelled = _with_owner(found, before) if is_code or found["owner"] else name
         sure = bool(_LOOKS_LIKE_A_TEST.search(spelled))
-        if sure or _LOOKS_LIKE_CODE.search(re.split(r"[./]", name)[-1]):
+        if sure or is_code:
             yield Mention(spelled, parse_name(spelled), sure)
+
+
+def _with_owner(found: re.Match[str], before: str) -> str:
+    """People put the class, file or package on either side of the name."""
+    name = found["name"]
+    if found["owner"]:
+        return f"{name} ({found['owner']})"
+    if found["file"]:
+        return f"{found['file']}::{name}"
+    owner = (_GO_PACKAGE_BEFORE if name.startswith("Test") else _CLASS_BEFORE).search(before)
+    return f"{owner[1]}.{name}" if owner else name
 
 
 def _quoted_descriptions(text: str) -> Iterator[Mention]:

@@ -1,19 +1,38 @@
 """A log's failures, each with its verdict."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from bot.logs import Failure, Reading
-from bot.matching import Index, KnownIssue, touched_files
+from bot.matching import (
+    Index,
+    IssueText,
+    KnownIssue,
+    Signature,
+    same_failure,
+    signature_of,
+    touched_files,
+)
 from bot.policy.verdicts import Evidence, Flake, Judgement, Verdict, job_verdict, judge
+
+if TYPE_CHECKING:
+    from bot.text.markers import Memory
 
 
 class BadInput(click.ClickException):
     exit_code = 2
+
+
+@dataclass(frozen=True, slots=True)
+class Change:
+    """What a job's pull request does."""
+
+    files: tuple[str, ...] = ()
+    fixes: frozenset[int] = frozenset()
 
 
 @dataclass(frozen=True, slots=True)
@@ -22,15 +41,17 @@ class Source:
 
     log: str  # as given
     reading: Reading
+    repo: str = ""
     job: str = ""
     url: str = ""
-    changed: tuple[str, ...] = ()  # the files that its PR edits
+    change: Change = Change()
 
 
 @dataclass(frozen=True)
 class Flakes:
     issues: tuple[KnownIssue, ...] = ()
-    standing: Mapping[int, Flake] = field(default_factory=dict)  # open, unless it is here
+    unlinked: Mapping[int, list[Signature]] = field(default_factory=dict)  # ruled out by a person
+    never_flaky: Callable[[str], bool] = lambda job: False
 
     @cached_property
     def index(self) -> Index:
@@ -39,6 +60,13 @@ class Flakes:
     @cached_property
     def titles(self) -> dict[int, str]:
         return {issue.number: issue.title for issue in self.issues}
+
+    def ruled_out(self, failure: Failure) -> set[int]:
+        return {
+            number
+            for number, signatures in self.unlinked.items()
+            if any(same_failure(signature, signature_of(failure)) for signature in signatures)
+        }
 
 
 @dataclass(frozen=True, slots=True)
@@ -80,17 +108,25 @@ def explain_source(source: Source, flakes: Flakes) -> Explanation:
     return Explanation(source, tuple(Finding(f, _judge(f, source, flakes)) for f in failures))
 
 
+def with_memories(issue: IssueText, memories: Iterable["Memory"]) -> IssueText:
+    """Add what flakebot has learned, except what only one pull request has shown."""
+    lessons = (lesson for memory in memories for lesson in memory.lessons)
+    return replace(issue, signatures=tuple(each.signature for each in lessons if not each.pull))
+
+
 def _judge(failure: Failure, source: Source, flakes: Flakes) -> Judgement:
-    match = flakes.index.match(failure, job=source.job) if flakes.issues else None
+    if not flakes.issues:
+        return judge(Evidence(failure))
+    match = flakes.index.match(failure, job=source.job, exclude=flakes.ruled_out(failure))
     if match is None:
-        similar = flakes.index.near_miss(failure) if flakes.issues else None
-        return judge(Evidence(failure, similar_issue=similar))
+        return judge(Evidence(failure, similar_issue=flakes.index.near_miss(failure)))
     return judge(
         Evidence(
             failure,
             match,
-            flake=flakes.standing.get(match.issue, Flake()),
-            touched_files=tuple(touched_files(failure, source.changed)),
+            flake=Flake(claimed_fixed=match.issue in source.change.fixes),
+            touched_files=tuple(touched_files(failure, source.change.files)),
+            never_flaky=bool(source.job) and flakes.never_flaky(source.job),
         )
     )
 

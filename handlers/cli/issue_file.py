@@ -5,8 +5,8 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from bot.matching import IssueText, Passage, Signature
-from handlers.cli.findings import BadInput
+from bot.matching import IssueText, Passage
+from handlers.cli.findings import BadInput, with_memories
 
 MAX_BYTES = 256 * 2**20
 HOW_TO_EXPORT = "gh issue list --label flaky-test --limit 1000 --json number,title,body,comments"
@@ -31,18 +31,6 @@ def parse_issues(data: bytes, name: str) -> list[IssueText]:
     else:
         return issues
     raise BadInput(f"{name}: {problem}. Write the file with:\n  {HOW_TO_EXPORT}")
-
-
-def taught_by(texts: list[str]) -> tuple[Signature, ...]:
-    """The signatures in flakebot's markers. One that only a single PR has shown excuses nothing."""
-    marked = [text for text in texts if "<!-- flakebot:" in text]
-    if not marked:
-        return ()
-    from bot.text.markers import read_memory  # slow to import, and seldom needed
-
-    memories = filter(None, map(read_memory, marked))
-    lessons = (lesson for memory in memories for lesson in memory.lessons)
-    return tuple(lesson.signature for lesson in lessons if lesson.pull is None)
 
 
 def _decode(data: bytes) -> str:
@@ -88,13 +76,18 @@ def _issue(item: Any, position: int) -> IssueText:
     comments = item["comments"] if isinstance(item.get("comments"), list) else []  # or a count
     bodies = [c.get("body") if isinstance(c, dict) else c for c in [item, *comments]]
     title, *texts = (_text(value, number) for value in [item.get("title"), *bodies])
-    return IssueText(
-        number,
-        title,
-        tuple(Passage(text, vetted=True) for text in texts),
-        taught_by(texts),
-        rank=int(str(item.get("state")).lower() == "closed"),
-    )
+    passages = tuple(Passage(text, vetted=True) for text in texts)
+    closed = str(item.get("state")).lower() == "closed"
+    return _with_markers(IssueText(number, title, passages, rank=int(closed)))
+
+
+def _with_markers(issue: IssueText) -> IssueText:
+    marked = [passage.text for passage in issue.passages if "<!-- flakebot:" in passage.text]
+    if not marked:
+        return issue
+    from bot.text.markers import read_memory  # slow to import, and seldom needed
+
+    return with_memories(issue, filter(None, map(read_memory, marked)))
 
 
 def _text(value: Any, number: int) -> str:

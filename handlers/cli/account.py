@@ -1,0 +1,147 @@
+"""What `explain` tells a person: the verdict first, then the lines that matter."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+
+from rich.console import Console
+from rich.text import Text
+
+from bot.logs import Failure, Kind
+from bot.matching import signature_of
+from bot.policy.verdicts import Doubt, Judgement, Verdict
+from handlers.cli.findings import Explanation, Finding, Flakes
+
+MAX_CAUSES = 10
+MAX_EXCERPT_LINES = 8
+MAX_OTHER_TESTS = 3
+
+_LOOKS = {
+    Verdict.NEW: ("new", "red"),
+    Verdict.UNKNOWN: ("unknown", "magenta"),
+    Verdict.POSSIBLE_FLAKE: ("possible flake", "yellow"),
+    Verdict.BROKEN_ON_BASE: ("broken on base", "blue"),
+    Verdict.ALREADY_FIXED: ("already fixed", "blue"),
+    Verdict.KNOWN_FLAKE: ("known flake", "green"),
+    Verdict.INFRASTRUCTURE: ("infrastructure", "cyan"),
+}
+_WITHOUT_A_TEST = {
+    Kind.TEST: "a test failed",
+    Kind.CRASH: "a process crashed",
+    Kind.TIMEOUT: "something timed out",
+    Kind.BUILD: "the build failed",
+    Kind.INFRASTRUCTURE: "the machine or the network failed",
+    Kind.STEP: "a step failed",
+}
+_DOUBTS = {
+    Doubt.NAME_ONLY: "the issue names this test but does not show this error",
+    Doubt.UNVETTED: "no one with triage rights is known to have written or labelled that text",
+    Doubt.EDITS_TRACE: "the pull request edits {files}",
+    Doubt.CLAIMS_FIX: "the pull request says that it fixes that issue",
+    Doubt.NEVER_FLAKY: "the repository's settings say that this job is never flaky",
+}
+_UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def print_account(explanation: Explanation, flakes: Flakes) -> None:
+    console = Console(highlight=False)
+    for line in _lines(explanation, flakes):
+        if console.is_terminal and line.style == "dim":
+            line.truncate(console.width, overflow="ellipsis")
+        line.plain = line.plain.encode(console.encoding, "replace").decode(console.encoding)
+        console.print(line, soft_wrap=True)
+    console.print()
+
+
+def printable(text: str) -> str:
+    """A log must not be able to move the cursor or retitle the terminal."""
+    return _UNPRINTABLE.sub("?", text.expandtabs(4))
+
+
+def _lines(explanation: Explanation, flakes: Flakes) -> Iterator[Text]:
+    source = explanation.source
+    name = printable(source.job or source.log)
+    yield Text.assemble((name, "bold"), ": ", _summary(explanation))
+    if source.url:
+        yield Text(printable(source.url))
+    if explanation.doubt:
+        yield Text.assemble(("Could not tell", "magenta"), f": {printable(explanation.doubt)}.")
+    causes = _by_cause(explanation.findings)
+    for first, *others in causes[:MAX_CAUSES]:
+        yield Text()
+        yield from _failure(first, others, flakes)
+    if hidden := sum(map(len, causes[MAX_CAUSES:])):
+        yield Text(f"\n{hidden} more not shown; --json lists them all.")
+    if recovered := source.reading.recovered:
+        yield Text(f"\nPassed on a retry: {_tests(list(recovered))}")
+
+
+def _summary(explanation: Explanation) -> Text:
+    counts = Counter(finding.judgement.verdict for finding in explanation.findings)
+    total = counts.total()
+    summary = _badge(explanation.verdict)
+    if set(counts) - {explanation.verdict}:
+        parts = (f"{counts[v]} {_LOOKS[v][0]}" for v in Verdict if counts[v])
+        summary.append(f" ({', '.join(parts)})")
+    elif total:
+        summary.append(f" ({total} failure{'s' * (total > 1)})")
+    return summary
+
+
+def _badge(verdict: Verdict) -> Text:
+    word, colour = _LOOKS[verdict]
+    return Text.assemble((word, f"bold {colour}"))
+
+
+def _by_cause(findings: tuple[Finding, ...]) -> list[list[Finding]]:
+    """What needs attention comes first, and tests that failed alike come together."""
+    groups: dict[object, list[Finding]] = {}
+    for finding in sorted(findings, key=lambda f: list(Verdict).index(f.judgement.verdict)):
+        key = (signature_of(finding.failure).cause_key, finding.judgement)
+        groups.setdefault(key, []).append(finding)
+    return list(groups.values())
+
+
+def _failure(finding: Finding, alike: list[Finding], flakes: Flakes) -> Iterator[Text]:
+    failure, (first, last) = finding.failure, finding.failure.lines
+    title = failure.test or _WITHOUT_A_TEST[failure.kind]
+    where = f"line {first}" if first == last else f"lines {first}-{last}"
+    badge = _badge(finding.judgement.verdict)
+    yield Text.assemble("  ", badge, "  ", (printable(title), "bold"), (f"  {where}", "dim"))
+    headline = failure.message.strip().partition("\n")[0]
+    if error := ": ".join(filter(None, (failure.error_type, headline))):
+        yield Text(f"    {printable(error[:300])}")
+    for line in _excerpt(failure, headline):
+        yield Text(f"    | {printable(line)}", style="dim")
+    if alike:
+        yield Text(f"    The same in: {_tests([other.failure for other in alike])}")
+    if reason := _reason(finding.judgement, flakes):
+        yield Text(f"    {printable(reason)}", style=_LOOKS[finding.judgement.verdict][1])
+
+
+def _excerpt(failure: Failure, headline: str) -> list[str]:
+    """The lines around the cause."""
+    lines = [line for line in failure.excerpt.split("\n") if re.search(r"[^\W_]", line)]
+    sign = headline[:60] or failure.error_type or ""
+    at = next((index for index, line in enumerate(lines) if sign in line), 0)
+    start = max(0, min(at - MAX_EXCERPT_LINES // 2, len(lines) - MAX_EXCERPT_LINES))
+    return lines[start : start + MAX_EXCERPT_LINES] if len(lines) > 1 else []
+
+
+def _tests(failures: list[Failure]) -> str:
+    names = [printable(f.test or f"line {f.lines[0]}") for f in failures[:MAX_OTHER_TESTS]]
+    more = len(failures) - len(names)
+    return ", ".join(names) + (f" and {more} more" if more else "")
+
+
+def _reason(judgement: Judgement, flakes: Flakes) -> str:
+    number = judgement.issue or judgement.similar_issue
+    if number is None:
+        return "A rerun is likely to help." if judgement.verdict.predicts_a_pass else ""
+    issue = f"#{number} ({flakes.titles[number]})" if flakes.titles[number] else f"#{number}"
+    doubts = " and ".join(_DOUBTS[doubt] for doubt in judgement.doubts if doubt in _DOUBTS)
+    if doubts:
+        return f"Like {issue}, but {doubts.format(files=', '.join(judgement.touched_files))}."
+    if judgement.issue:
+        return f"Matches {issue}."
+    return f"This test is flaky in {issue}, but this error is different."

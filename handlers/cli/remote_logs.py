@@ -1,0 +1,131 @@
+"""The failed Actions jobs behind the URL of a job, a run or a pull request."""
+
+import asyncio
+import re
+from dataclasses import dataclass
+
+from yarl import URL
+
+from bot.ci.actions import Actions, job_from, run_from
+from bot.ci.protocol import NotReady
+from bot.github import PullRequest, RepoClient, WorkflowJob, WorkflowRun
+from bot.logs import Reading
+from bot.policy.jobs import Outcome
+from handlers.cli.findings import BadInput, Change, Source
+
+DOWNLOADS_AT_ONCE = 4
+
+_ID = r"\d{1,18}"
+_PATH = re.compile(
+    r"/(?P<repo>[\w.-]+/[\w.-]+)/(?:"
+    rf"actions/runs/(?P<run>{_ID})(?:/attempts/(?P<attempt>{_ID}))?(?:/job/(?P<job>{_ID}))?"
+    rf"|runs/(?P<check>{_ID})|pull/(?P<pull>{_ID})(?:/(?:checks|files|commits))?)/?",
+    re.ASCII,
+)
+_CLOSES = re.compile(
+    r"(?i)\b(?:close[sd]?|fix(?:e[sd])?|resolve[sd]?):?\s+(?:\S+/issues/|#)(\d{1,9})"
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Link:
+    url: str
+    repo: str
+    job: int | None
+    run: int | None
+    attempt: int | None
+    pull: int | None
+
+
+def parse_link(text: str, api_url: str) -> Link:
+    """Only names and numbers are taken from the URL. Its host is compared, and never contacted."""
+    try:
+        url = URL(text)
+    except ValueError:
+        raise BadInput(f"{text}: not a URL") from None
+    found = _PATH.fullmatch(url.path)
+    if found is None:
+        raise BadInput(
+            f"{text}: not the URL of a GitHub Actions job, a run or a pull request. "
+            "Download any other log, and give the file."
+        )
+    api_host = URL(api_url).host or ""
+    if (url.host or "").removeprefix("www.") not in (api_host, api_host.removeprefix("api.")):
+        raise BadInput(
+            f"{text}: not on the GitHub at {api_url}. "
+            "For GitHub Enterprise Server, set FLAKEBOT_GITHUB_API_URL."
+        )
+    job = found["job"] or found["check"] or url.query.get("check_run_id")
+    numbers = (job, found["run"], found["attempt"], found["pull"])
+    return Link(
+        text, found["repo"], *(int(n) if re.fullmatch(_ID, n or "") else None for n in numbers)
+    )
+
+
+async def read_link(repo: RepoClient, link: Link) -> list[Source]:
+    """One source for each job that failed, or else one that says why there is none."""
+    pull = await repo.pull(link.pull) if link.pull is not None else None
+    jobs = await _jobs(repo, link, pull)
+    ended_badly = [
+        (run, job)
+        for run, job in jobs
+        if job_from(job).outcome in (Outcome.FAILED, Outcome.CANCELLED)
+    ]
+    if ended_badly:
+        pull = pull or await _pull_of(repo, ended_badly[0][0])
+    change = await _change(repo, pull) if pull and ended_badly else Change()
+    turns = asyncio.Semaphore(DOWNLOADS_AT_ONCE)
+
+    async def read(run: WorkflowRun, job: WorkflowJob) -> Source | None:
+        async with turns:
+            reading = await _reading(repo, run, job)
+        return reading and Source(link.url, reading, link.repo, job.name, job.html_url, change)
+
+    sources = list(filter(None, await asyncio.gather(*(read(*each) for each in ended_badly))))
+    running = any(job.status != "completed" for _, job in jobs)
+    nothing = Reading(doubt=f"no Actions job has failed there{' so far' if running else ''}")
+    return sources or [Source(link.url, nothing)]
+
+
+async def _jobs(
+    repo: RepoClient, link: Link, pull: PullRequest | None
+) -> list[tuple[WorkflowRun, WorkflowJob]]:
+    if link.job is not None:
+        job = await repo.job(link.job)
+        return [(await repo.run(job.run_id), job)]
+    runs = [await repo.run(link.run)] if link.run is not None else []
+    if pull:
+        latest: dict[tuple[str, str], WorkflowRun] = {}
+        async for run in repo.runs(head_sha=pull.head.sha):
+            latest.setdefault((run.path or run.name, run.event), run)
+        runs = list(latest.values())
+    return [
+        (run, job)
+        for run in runs
+        for job in await repo.jobs(run.id, all_attempts=link.attempt is not None)
+        if link.attempt in (None, job.run_attempt)
+    ]
+
+
+async def _pull_of(repo: RepoClient, run: WorkflowRun) -> PullRequest | None:
+    facts = run_from(run, run.repository.id)
+    if facts.pull:
+        return await repo.pull(facts.pull)
+    if facts.head and not facts.branch:  # GitHub does not list a fork's PR on its runs
+        async for pull in repo.pulls(state="all", head=facts.head):
+            return pull
+    return None
+
+
+async def _change(repo: RepoClient, pull: PullRequest) -> Change:
+    fixes = frozenset(map(int, _CLOSES.findall(f"{pull.title}\n{pull.body}")))
+    return Change(tuple(await repo.pull_files(pull.number)), fixes)
+
+
+async def _reading(repo: RepoClient, run: WorkflowRun, job: WorkflowJob) -> Reading | None:
+    """None for a job that was merely cancelled."""
+    try:
+        examined = await Actions().examine(repo, run_from(run, run.repository.id), job_from(job))
+    except NotReady as reason:
+        return Reading(doubt=str(reason))
+    return examined.reading if examined.job.outcome is Outcome.FAILED else None
