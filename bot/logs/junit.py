@@ -1,0 +1,203 @@
+"""Reads a JUnit XML report as it arrives. Entities and external references are refused."""
+
+import re
+from dataclasses import dataclass, field, replace
+from typing import BinaryIO
+from xml.sax import SAXParseException
+from xml.sax.handler import ContentHandler
+from xml.sax.xmlreader import AttributesImpl, Locator
+
+from defusedxml import DefusedXmlException
+from defusedxml.expatreader import DefusedExpatParser
+
+from bot.logs.blocks import plain
+from bot.logs.cause import Cause, describe
+from bot.logs.limits import (
+    GIB,
+    KIB,
+    LINE_WIDTH,
+    MAX_FAILURES,
+    MAX_LINE_BYTES,
+    MAX_LOG_BYTES,
+    MIB,
+    TOO_MANY_FAILURES,
+    Unreadable,
+)
+from bot.logs.lines import Line
+from bot.logs.model import Failure, Frame, Kind, Reading
+from bot.logs.runners import TRACE_PARSERS
+
+MAX_DEPTH = 100
+TEXT_KEPT = 64 * KIB  # of each error
+
+_ROOTS = {"testsuites", "testsuite"}
+_FAILED = {"failure", "error"}
+_ATTEMPTS = {"flakyFailure", "flakyError", "rerunFailure", "rerunError"}
+_TYPE = re.compile(r"[\w$]+(?:(?:\.|::|\\)[\w$]+)*")
+
+
+@dataclass(slots=True)
+class _Error:
+    tag: str
+    attributes: dict[str, str]
+    first: int
+    last: int = 0
+    text: str = ""
+
+
+@dataclass(slots=True)
+class _Case:
+    name: str | None
+    file: str | None
+    errors: list[_Error] = field(default_factory=list)
+
+
+class _Handler(ContentHandler):
+    def __init__(self, locator: Locator) -> None:
+        super().__init__()
+        self.failures: list[Failure] = []
+        self.recovered: list[Failure] = []
+        self.events = 0
+        self.cases = 0
+        self.unread = 0  # failures that a suite counts, but does not hold
+        self._position = locator
+        self._open: list[str] = []
+        self._suites: list[tuple[int, int]] = []  # each one's count, and `_seen` at its start
+        self._seen = 0
+        self._case: _Case | None = None
+        self._error: _Error | None = None
+
+    def startElement(self, name: str, attrs: AttributesImpl) -> None:  # noqa: N802
+        self.events += 1
+        if not self._open and name not in _ROOTS:
+            raise Unreadable("the XML is not a JUnit report")
+        self._open.append(name)
+        if len(self._open) > MAX_DEPTH:
+            raise Unreadable(f"the XML is nested more than {MAX_DEPTH} deep")
+        if name in _ROOTS:
+            self._suites.append((_count(attrs, "failures") + _count(attrs, "errors"), self._seen))
+        elif name == "testcase":
+            self._close_case()
+            self.cases += 1
+            self._case = _Case(_test_name(attrs), attrs.get("file"))
+        elif name in _FAILED or name in _ATTEMPTS:
+            self._seen += name in _FAILED
+            self._error = _Error(name, dict(attrs.items()), self._line, self._line)
+            self._case = self._case or _Case(None, None)
+            self._case.errors.append(self._error)
+            if len(self.failures) + len(self._case.errors) > MAX_FAILURES:
+                raise Unreadable(TOO_MANY_FAILURES)
+
+    def characters(self, content: str) -> None:
+        self.events += 1
+        if self._error and not self._open[-1].startswith("system-"):
+            self._error.text += content[: TEXT_KEPT - len(self._error.text)]
+
+    def endElement(self, name: str) -> None:  # noqa: N802
+        self._open.pop()
+        if self._error and name == self._error.tag:
+            self._error.last, self._error = self._line, None
+        if "testcase" not in self._open and not self._error:
+            self._close_case()
+        if name in _ROOTS:
+            counted, before = self._suites.pop()
+            self.unread = max(self.unread, counted - (self._seen - before))
+
+    def endDocument(self) -> None:  # noqa: N802
+        self._close_case()
+
+    @property
+    def _line(self) -> int:
+        return self._position.getLineNumber() or 1
+
+    def _close_case(self) -> None:
+        case, self._case = self._case, None
+        if not case or not case.errors:
+            return
+        failures = [_failure(case, error) for error in case.errors]
+        if all(error.tag.startswith("flaky") for error in case.errors):
+            if len(self.recovered) < MAX_FAILURES:
+                self.recovered.append(failures[0])
+        else:
+            distinct = {(f.error_type, f.message): f for f in reversed(failures)}
+            self.failures += sorted(distinct.values(), key=lambda failure: failure.lines)
+
+
+def read_junit(stream: BinaryIO) -> Reading:
+    """Bad XML gives a doubt, beside the failures that came before the damage."""
+    parser = DefusedExpatParser()
+    handler = _Handler(parser)
+    parser.setContentHandler(handler)
+    try:
+        _parse(stream, parser, handler)
+        doubt = _shortfall(handler)
+    except SAXParseException as error:
+        doubt = f"the XML is malformed at line {error.getLineNumber()}: {error.getMessage()}"
+    except DefusedXmlException:
+        doubt = "the XML declares entities or refers to other files, which is not allowed"
+    except (LookupError, ValueError):
+        doubt = "the XML is in an encoding that cannot be read"
+    except Unreadable as reason:
+        doubt = str(reason)
+    handler.endDocument()
+    accounted = not doubt and handler.cases > 0
+    if not (doubt or handler.failures):
+        doubt = "no failure was found in the report"
+    return Reading(tuple(handler.failures), tuple(handler.recovered), doubt, accounted)
+
+
+def _parse(stream: BinaryIO, parser: DefusedExpatParser, handler: _Handler) -> None:
+    total = pending = 0
+    parser.feed(b"")
+    while chunk := stream.read(MIB):
+        events = handler.events
+        parser.feed(chunk)
+        total += len(chunk)
+        # The parser holds an unfinished tag or comment in memory.
+        pending = pending + len(chunk) if handler.events == events else 0
+        if pending > MAX_LINE_BYTES:
+            raise Unreadable(f"a tag in the XML is longer than {MAX_LINE_BYTES // MIB} MiB")
+        if total > MAX_LOG_BYTES:
+            raise Unreadable(f"the report is larger than {MAX_LOG_BYTES // GIB} GiB")
+    parser.close()
+
+
+def _shortfall(handler: _Handler) -> str | None:
+    return (
+        f"the report counts {handler.unread} more failed than it lists" if handler.unread else None
+    )
+
+
+def _count(attributes: AttributesImpl, name: str) -> int:
+    value = attributes.get(name) or ""
+    return int(value) if re.fullmatch(r"[0-9]{1,9}", value) else 0
+
+
+def _test_name(attributes: AttributesImpl) -> str | None:
+    suite, name = ((attributes.get(key) or "").strip() for key in ("classname", "name"))
+    separator = " " if " " in suite else "."
+    test = name if name.startswith(suite) else f"{suite}{separator}{name}".removesuffix(separator)
+    return test[:LINE_WIDTH] or None
+
+
+def _failure(case: _Case, error: _Error) -> Failure:
+    stated = _plain(error.attributes.get("message", "")[:TEXT_KEPT])
+    texts = (_plain(error.text) or stated).split("\n")
+    lines = [Line(error.first, text[:LINE_WIDTH].rstrip()) for text in texts]
+    traced = next(filter(None, (parser(lines) for parser in TRACE_PARSERS)), None)
+    cause = traced or _stated_cause(error.attributes.get("type", ""), stated or "\n".join(texts))
+    if case.file and not cause.frames:
+        cause = replace(cause, frames=(Frame(case.file[:LINE_WIDTH]),))
+    failure = describe(Kind.TEST, lines, cause, test=case.name, runner="junit")
+    return replace(failure, lines=(error.first, error.last))
+
+
+def _stated_cause(error_type: str, message: str) -> Cause:
+    """Some producers put a phrase in `type`, and many repeat the type in the message."""
+    if len(error_type) > LINE_WIDTH or not _TYPE.fullmatch(error_type):
+        return Cause(message)
+    return Cause(message.removeprefix(f"{error_type}: "), error_type)
+
+
+def _plain(text: str) -> str:
+    return plain(text.encode()).decode().strip()

@@ -1,0 +1,77 @@
+"""Picks out the lines that belong under a heading."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import takewhile
+from textwrap import dedent
+
+from bot.logs.reader import Cause, Hit, Line
+
+PASSAGE_LINES = 2_000
+
+# What Turborepo, Lerna, pnpm, concurrently and Maven put before each line of a script's output.
+LABEL = r"(?P<label>\[[\w:@/.-]+\] |[\w@/.-]+(?:[: ][\w:.-]+)?: )?"
+
+
+def following(hit: Hit) -> Iterator[Line]:
+    """The heading and the lines after it. With a `LABEL`, only that script's, and without it."""
+    label = hit.match.groupdict().get("label") or ""
+    yield hit.line._replace(text=hit.line.text.removeprefix(label))
+    for line in hit.after(PASSAGE_LINES):
+        if not label:
+            yield line
+        elif f"{line.text} ".startswith(label):
+            yield line._replace(text=line.text[len(label) :])
+
+
+def up_to(lines: Iterable[Line], end: re.Pattern[str]) -> list[Line]:
+    """The first line and those after it, short of the first that `end` matches."""
+    rest = iter(lines)
+    return [next(rest), *takewhile(lambda line: not end.match(line.text), rest)]
+
+
+def indented(lines: Iterable[Line]) -> list[Line]:
+    """The first line and those after it that are blank or indented further."""
+    rest = iter(lines)
+    heading = next(rest)
+    margin = indent(heading)
+    return [heading, *takewhile(lambda line: not line.text or indent(line) > margin, rest)]
+
+
+def block(lines: Iterable[Line], end: re.Pattern[str]) -> list[Line]:
+    """Like `up_to`, but also stops where the text is indented less than it was at first.
+
+    The heading's own indentation is no guide: it is often lost in pasting.
+    """
+    rest = iter(lines)
+    taken = [next(rest)]
+    margin = None
+    for line in rest:
+        if line.text:
+            margin = indent(line) if margin is None else margin
+            if indent(line) < margin or end.match(line.text):
+                break
+        taken.append(line)
+    return taken
+
+
+def indent(line: Line) -> int:
+    return len(line.text) - len(line.text.lstrip())
+
+
+def filled(lines: Iterable[Line]) -> Iterator[Line]:
+    return (line for line in lines if line.text)
+
+
+def first_text(lines: Iterable[Line]) -> str:
+    """The first line that is not blank, without its indentation."""
+    return next((line.text.lstrip() for line in filled(lines)), "")
+
+
+def joined(lines: Sequence[Line]) -> str:
+    return dedent("\n".join(line.text for line in lines)).strip()
+
+
+def shown(lines: Sequence[Line], cause: Cause) -> Sequence[Line]:
+    """The lines without whatever trails the cause."""
+    return [line for line in lines if line.number <= cause.lines[1]] if cause.lines else lines

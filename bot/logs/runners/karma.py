@@ -1,0 +1,84 @@
+"""Karma, with its own reporters or karma-mocha-reporter."""
+
+import re
+from collections.abc import Iterator, Sequence
+from itertools import takewhile
+
+from bot.logs.passages import following, indent, indented, up_to
+from bot.logs.reader import Hit, Kind, Line, Reader, on
+from bot.logs.report import Report
+from bot.logs.traces.javascript import javascript_error
+
+_BROWSER = r"(?P<browser>[A-Z][A-Za-z ]+ \d[\d.]* \([A-Za-z][\w .]*\))"
+_BROWSER_LINE = re.compile(rf" +{_BROWSER}$")
+_NEXT_RESULT = re.compile(rf"{_BROWSER}[ :]")
+
+
+class Karma(Reader):
+    name = "karma"
+
+    def __init__(self, report: Report) -> None:
+        super().__init__(report)
+        self._counted: dict[str, int] = {}
+
+    @on(rf"^{_BROWSER} (?P<test>.+) FAILED$")
+    def failure(self, hit: Hit) -> None:
+        lines = _report(hit)
+        self.report.failed(hit["test"], lines, javascript_error(lines[1:]), part=hit["browser"])
+
+    @on(rf"^{_BROWSER} ERROR$")
+    def browser_error(self, hit: Hit) -> None:
+        lines = _report(hit)
+        self.report.failed(None, lines, javascript_error(lines[1:]), kind=Kind.CRASH)
+
+    @on(rf"^{_BROWSER}: Executed \d+ of \d+ \((?P<failed>\d{{1,9}}) FAILED\)")
+    def progress(self, hit: Hit) -> None:
+        """A running total: nothing marks the last one."""
+        self._counted[hit["browser"]] = int(hit["failed"])
+        self.report.expect(len(self._counted))
+
+    @on(r"^FAILED TESTS:$")
+    def tree(self, hit: Hit) -> None:
+        counts = (re.match(r"[✖×] (\d{1,9}) tests? failed$", line.text) for line in hit.before(3))
+        counted = next((int(found[1]) for found in counts if found), None)
+        for test, browsers, lines in _leaves(indented(following(hit))[1:]):
+            cause = javascript_error(lines[1 + len(browsers) :])
+            for browser in browsers:
+                self.report.failed(test, lines, cause, part=f"{browser} {lines[0].number}")
+        if counted is not None:
+            self._counted.clear()
+            self.report.ended(counted)
+
+    def finish(self) -> None:
+        if self._counted:
+            self.report.ended(sum(self._counted.values()))
+
+
+def _report(hit: Hit) -> list[Line]:
+    return indented(up_to(following(hit), _NEXT_RESULT))
+
+
+def _leaves(tree: Sequence[Line]) -> Iterator[tuple[str, list[str], Sequence[Line]]]:
+    """Each test with its browsers and its lines. An error is as far in as its test, or further."""
+    suites: list[Line] = []
+    index = 0
+    while index < len(tree):
+        line, index = tree[index], index + 1
+        if not line.text:
+            continue
+        suites = [*(suite for suite in suites if indent(suite) < indent(line)), line]
+        below = takewhile(bool, (_BROWSER_LINE.match(b.text) for b in tree[index : index + 20]))
+        if browsers := [found["browser"] for found in below if found]:
+            start, index = index - 1, _end_of_error(tree, index, indent(line))
+            test = " ".join(suite.text.lstrip(" ✖×") for suite in suites)
+            yield test, browsers, tree[start:index]
+
+
+def _end_of_error(tree: Sequence[Line], start: int, margin: int) -> int:
+    """After a blank line comes a test, a suite above one, or more of the error."""
+    for index in range(start + 1, len(tree)):
+        if tree[index].text and not tree[index - 1].text:
+            ahead = takewhile(lambda line: line.text, tree[index : index + 20])
+            if indent(tree[index]) < margin or any(line.text.lstrip()[0] in "✖×" for line in ahead):
+                return index
+    return len(tree)

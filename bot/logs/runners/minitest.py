@@ -1,0 +1,103 @@
+"""minitest, with the reporters of Rails and minitest-reporters, and its forerunner test-unit."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import pairwise
+
+from bot.logs.passages import PASSAGE_LINES, filled, following, indent, up_to
+from bot.logs.reader import Failure, Frame, Hit, Line, Reader, on
+from bot.logs.traces.ruby import ruby_error, ruby_frame
+
+_SITE = r"(?: +\[(?P<path>[^\[\]]+):(?P<line>\d{1,9})\])?"
+_TITLES = (
+    re.compile(rf"(?P<suite>[^#]+)#(?P<name>test_.*?){_SITE}:?$"),
+    re.compile(rf"(?P<name>test[_:].*)\((?P<suite>[A-Z][^()]*)\){_SITE}:?$"),
+    re.compile(r"(?P<name>test_.*)#(?P<suite>[A-Z][^#]*)$"),
+)
+_TIME = r" \(\d[\d.]*s\)$"
+_END = re.compile(
+    r" *(?:\d+\) )?(?:Failure|Error|Skipped):(?:$| test[_:])|(?:bin/)?rails test |={20}"
+    r"|Finished (?:tests )?in |\d+ (?:runs|tests), \d+ assertions"
+    r"| ?(?:FAIL|ERROR|SKIP)[ \[]|.* (?:PASS|FAIL|ERROR|SKIP) \(\d"
+)
+_WRAPPER = re.compile(r"^Minitest::(?:Assertion|UnexpectedError): ")
+_TEST_FILE = re.compile(r"(?:_test|_spec|\btest_\w+)\.rb$")
+_QUOTED_SOURCE = re.compile(r" +(?P<marked>=> +)?\d+:(?: (?P<code>.*))?$")
+
+
+class Minitest(Reader):
+    name = "minitest"
+
+    @on(r"^ *(?:\d+\) )?(?:Failure|Error):$", r"^ ?(?:FAIL|ERROR)\[\"test_")
+    def titled_below(self, hit: Hit) -> None:
+        title = next(hit.after(), hit.line)
+        text = re.sub(_TIME, "", title.text.strip())
+        if any(pattern.match(text) for pattern in _TITLES):
+            lines = up_to(hit.after(PASSAGE_LINES), _END)
+            self._fail(text, [hit.line, title], _paragraphs(lines[1:]))
+
+    @on(rf"^ ?(?:FAIL|ERROR) (?P<title>.+#test_.+){_TIME}")
+    def titled_inline(self, hit: Hit) -> None:
+        self._fail(hit["title"], [hit.line], _paragraphs(up_to(following(hit), _END)[1:]))
+
+    @on(rf"^ +(?P<name>test_.*[^ ]) +(?:FAIL|ERROR){_TIME}")
+    def listed_under_suite(self, hit: Hit) -> None:
+        above = (line.text for line in filled(hit.before(PASSAGE_LINES)))
+        suite = next((text for text in above if re.match(r"[A-Z](?!initest::)", text)), "?")
+        body = _paragraphs(up_to(following(hit), _END)[1:])
+        self._fail(f"{suite}#{hit['name']}", [hit.line], body)
+
+    @on(r"^(?:Failure|Error): (?P<title>test[_:].*?\([A-Z][\w:]*\))(?::(?: (?P<error>.*))?)?$")
+    def test_unit(self, hit: Hit) -> None:
+        """test-unit puts the backtrace and the source above a failed assertion's message."""
+        lines = up_to(following(hit), _END)
+        texts, frames, source = [hit["error"]], [], None
+        for line in lines[1:]:
+            if frame := ruby_frame(line.text):
+                frames.append(frame)
+            elif quoted := _QUOTED_SOURCE.match(line.text):
+                source = (quoted["code"] or "").strip() if quoted["marked"] else source
+            else:
+                texts.append(line.text)
+        cause = ruby_error([hit.line._replace(text=text) for text in texts])
+        if named := _name(hit["title"]):
+            self.report.failed(
+                named[0], lines, replace(cause, source_line=source, frames=tuple(frames))
+            )
+
+    @on(r"^\d+ (?:runs|tests), \d+ assertions, (\d{1,9}) failures, (\d{1,9}) errors")
+    def totals(self, hit: Hit) -> None:
+        interrupted = any(line.text.startswith("Interrupted") for line in hit.before(10))
+        self.report.ended(int(hit[1]) + int(hit[2]), complete=not interrupted)
+
+    def _fail(self, title: str, heading: Sequence[Line], body: Sequence[Line]) -> None:
+        if named := _name(title):
+            test, site = named
+            cause = ruby_error([line._replace(text=_WRAPPER.sub("", line.text)) for line in body])
+            self.report.failed(test, [*heading, *body], replace(cause, frames=cause.frames or site))
+
+    @staticmethod
+    def command(failure: Failure) -> list[str] | None:
+        paths = (frame.path or "" for frame in reversed(failure.frames))
+        file = next((path for path in paths if _TEST_FILE.search(path)), None)
+        name = (failure.test or "").partition("#")[2]
+        return ["bundle", "exec", "ruby", "-Itest", "--", file, f"--name={name}"] if file else None
+
+
+def _name(title: str) -> tuple[str, tuple[Frame, ...]] | None:
+    """`Suite#test`, and the failed assertion's location if the title has one."""
+    for pattern in _TITLES:
+        if found := pattern.match(title):
+            site = found.groupdict().get("path")
+            frames = (Frame(site, None, int(found["line"])),) if site else ()
+            return f"{found['suite']}#{found['name'].rstrip()}", frames
+    return None
+
+
+def _paragraphs(lines: Sequence[Line]) -> Sequence[Line]:
+    """An error goes on past a blank line only with its backtrace, or further indented text."""
+    for index, (line, below) in enumerate(pairwise(lines)):
+        if not line.text and not indent(below):
+            return lines[:index]
+    return lines

@@ -1,0 +1,101 @@
+"""Mocha, and the tools that print its report, such as Cypress."""
+
+import re
+from collections.abc import Iterable, Sequence
+from itertools import islice, pairwise
+
+from bot.logs.passages import LABEL, filled, following, indent, shown
+from bot.logs.reader import Cause, Failure, Hit, Line, Reader, on
+from bot.logs.report import Report
+from bot.logs.traces.javascript import javascript_error, name_pattern
+
+_NUMBERED = re.compile(r" *\d+\)(?: |$)")
+_END = re.compile(r" {0,2}\d+\)(?: |$)| *\d+ passing \(|npm (?:ERR!|error) |error Command failed")
+_HOOK = re.compile(r'"(?:before|after) (?:all|each)" hook')
+_DEEPEST_TITLE = 15
+_TITLE_MARGIN = 7  # of a title's second line; an error stands further left
+
+
+class Mocha(Reader):
+    name = "mocha"
+
+    def __init__(self, report: Report) -> None:
+        super().__init__(report)
+        self._counted: dict[str, int] = {}  # totals come first, and wait for their last failure
+        self._complete = True
+
+    @on(rf"^{LABEL} *\d+ passing \(\d[\w. ]*\)$")
+    def passing(self, hit: Hit) -> None:
+        self._end(hit["label"])
+        if not any(line.text.endswith(" failing") for line in islice(following(hit), 4)):
+            self.report.ended(0)
+
+    @on(rf"^{LABEL} *(?P<count>\d{{1,9}}) failing$")
+    def failing(self, hit: Hit) -> None:
+        self._end(hit["label"])
+        self._counted[hit["label"]] = int(hit["count"])
+        self.report.expect(len(self._counted))
+
+    @on(rf"^{LABEL} *(?P<number>\d{{1,9}})\)(?: |$)")
+    def failure(self, hit: Hit) -> None:
+        title = _title(list(islice(following(hit), _DEEPEST_TITLE)))
+        if not title:
+            return
+        body = _body(islice(following(hit), len(title), None))
+        cause = javascript_error(body)
+        counted = self._counted.get(hit["label"])
+        if counted is None and not _is_mochas(title, body, cause):
+            return
+        words = " ".join(line.text.strip() for line in filled(title))
+        test = _NUMBERED.sub("", words, 1).removesuffix(":")
+        self._complete &= not _HOOK.search(test)  # the rest of its suite is not run
+        self.report.failed(test, shown([*title, *body], cause), cause, part=hit["number"])
+        if int(hit["number"]) == counted:
+            self._end(hit["label"])
+
+    def finish(self) -> None:
+        for label in list(self._counted):
+            self._end(label)
+
+    def _end(self, label: str) -> None:
+        if label in self._counted:
+            self.report.ended(self._counted.pop(label), complete=self._complete)
+            self._complete = True
+
+    @staticmethod
+    def command(failure: Failure) -> list[str] | None:
+        test = failure.test or ""
+        return None if _HOOK.search(test) else ["npx", "mocha", f"--grep=^{name_pattern(test)}$"]
+
+
+def _title(lines: Sequence[Line]) -> Sequence[Line]:
+    """Since Mocha 4 each suite has a line, further in than the last. A colon ends the title."""
+    for index, (line, below) in enumerate(pairwise(lines)):
+        if index and _NUMBERED.match(line.text):
+            break
+        deeper = indent(below) > indent(line) and indent(below) >= _TITLE_MARGIN + 2 * index
+        if line.text.endswith(":") and not deeper:
+            return lines[: index + 1]
+    return ()
+
+
+def _body(lines: Iterable[Line]) -> list[Line]:
+    body: list[Line] = []
+    blanks = 0
+    for line in lines:
+        blanks = 0 if line.text else blanks + 1
+        if blanks == 3 or _END.match(line.text):
+            break
+        body.append(line)
+    return body
+
+
+def _is_mochas(title: Sequence[Line], body: Sequence[Line], cause: Cause) -> bool:
+    """Without the totals above it, a numbered item could be anyone's."""
+    margins = [indent(line) for line in title[1:]]
+    if not cause.error_type or not all(line.text for line in title):
+        return False
+    if not any(margins) and not indent(next(filled(body))):  # pasted without its indentation
+        return any(frame.line for frame in cause.frames) and "Message:" not in title[-1].text
+    stepped = all(b - a == 2 for a, b in pairwise(margins))
+    return stepped and all(margin >= _TITLE_MARGIN for margin in margins)

@@ -1,0 +1,79 @@
+"""The spec reporter of node:test. Its TAP reporter is read as TAP."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import islice
+
+from bot.logs.passages import LABEL, following, indent, indented, shown
+from bot.logs.reader import Cause, Failure, Hit, Line, Reader, on
+from bot.logs.report import Report
+from bot.logs.traces.javascript import javascript_error, name_pattern
+
+_FILE = re.compile(r"\S+\.[cm]?[jt]sx?$")
+
+
+class NodeTest(Reader):
+    name = "node:test"
+
+    def __init__(self, report: Report) -> None:
+        super().__init__(report)
+        # A result may be printed again below the totals. Its duration tells it from a namesake.
+        self._results: dict[tuple[str, str], tuple[Sequence[Line], Cause]] = {}
+        self._parents: set[tuple[str, str]] = set()
+        self._depths = 0
+        self._counted: int | None = None
+
+    @on(rf"^{LABEL} *✖ (?P<name>.+) \((?P<duration>[\d.]+)ms\)$")
+    def failure(self, hit: Hit) -> None:
+        key = hit["name"], hit["duration"]
+        if self._counted is not None and key not in self._results:
+            self.finish()
+        lines = indented(following(hit))
+        cause = javascript_error(lines[1:])
+        if key not in self._results:
+            self._depths += indent(lines[0]) // 2
+            if _closes_group(hit):
+                self._parents.add(key)
+        if cause.message or cause.error_type or key not in self._results:
+            self._results[key] = (
+                shown(lines, cause),
+                replace(cause, message=_unquoted(cause.message)),
+            )
+        self.report.expect(len(self._results))
+
+    @on(rf"^{LABEL}ℹ fail (?P<failed>\d{{1,9}})$")
+    def totals(self, hit: Hit) -> None:
+        if self._counted is not None:
+            self.finish()
+        below = next(hit.after(), hit.line).text
+        cancelled = re.search(r"ℹ cancelled (\d{1,9})$", below)
+        self._counted = int(hit["failed"]) + (int(cancelled[1]) if cancelled else 0)
+
+    def finish(self) -> None:
+        read = 0
+        for key, (lines, cause) in self._results.items():
+            if cause.message or cause.error_type or key not in self._parents:
+                self.report.failed(key[0], lines, cause, part=key[1])
+                read += 1
+        if self._counted is not None:
+            # The totals count a test whose subtest failed. Early releases gave it no cross.
+            parents = len(self._results) - read if self._parents else self._depths
+            self.report.ended(max(read, self._counted - parents))
+        self._results, self._parents, self._depths, self._counted = {}, set(), 0, None
+
+    @staticmethod
+    def command(failure: Failure) -> list[str] | None:
+        test = failure.test or ""
+        if _FILE.match(test):
+            return ["node", "--test", test]
+        return ["node", "--test", f"--test-name-pattern=^{name_pattern(test)}$"]
+
+
+def _closes_group(hit: Hit) -> bool:
+    opening = hit.line.text.rpartition(" (")[0].replace("✖", "▶", 1)
+    return any(place.line.text == opening for place in islice(hit.earlier(opening), 20))
+
+
+def _unquoted(message: str) -> str:
+    return message[1:-1] if message[:1] == "'" == message[-1:] else message

@@ -1,0 +1,113 @@
+"""Vitest."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from itertools import dropwhile, islice, takewhile
+
+from bot.logs.passages import LABEL, following, shown, up_to
+from bot.logs.reader import Cause, Failure, Hit, Kind, Line, Reader, on
+from bot.logs.report import Report
+from bot.logs.traces.javascript import javascript_error, name_pattern, within_file
+
+_FILE = r"(?:(?P<project>\|[^|]+\||[\w@/:.-]+(?: \(\w+\))?) +)?(?P<file>\S+\.\w+)(?::\d+:\d+)?"
+_FAIL = rf" *FAIL +{_FILE}(?: > (?P<name>.+)| \[ .+ \])$"
+_HEADING = re.compile(_FAIL)
+_END = re.compile(rf"{_FAIL}| *(?:⎯⎯|Test Files  )")
+_NOTES = re.compile(r"(?: \d+ms| \((?:retry x\d+|(?:initial run|\d+\w\w retry)[^()]*)\))+$")
+_COUNT = re.compile(r"(\d{1,9}) ([a-z]+)")
+
+
+@dataclass(slots=True)
+class _Run:
+    printed: Counter[tuple[str, str]] = field(default_factory=Counter)
+    in_suites: bool = False
+    suites: int = 0  # failed hooks, which the totals of tests leave out
+
+
+class Vitest(Reader):
+    name = "vitest"
+
+    def __init__(self, report: Report) -> None:
+        super().__init__(report)
+        self._runs: defaultdict[str, _Run] = defaultdict(_Run)  # a monorepo's are interleaved
+        self._listed: dict[str, tuple[Sequence[Line], Cause]] = {}
+        self._error_below: tuple[int, str, Sequence[Line], Cause] = (0, "", (), Cause())
+
+    @on(rf"^{LABEL} *× (?P<name>.+)$")
+    def listed(self, hit: Hit) -> None:
+        """The list of results stands in for the full errors if the log ends before them."""
+        lines = list(islice(following(hit), 2))
+        if (reason := lines[-1].text.lstrip()).startswith("→ "):
+            self._listed[_NOTES.sub("", hit["name"])] = lines, Cause(reason[2:])
+            self.report.expect(len(self._listed))
+
+    @on(rf"^{LABEL} *✓ (?:\|[^|]+\| )?(?P<name>.+ \(retry x\d+\).*)$")
+    def passed_on_retry(self, hit: Hit) -> None:
+        self.report.recovered(_NOTES.sub("", hit["name"]), [hit.line])
+
+    @on(rf"^{LABEL}(?:⎯)+ Failed (?P<what>Suites|Tests) \d+ ⎯")
+    def heading(self, hit: Hit) -> None:
+        self._runs[hit["label"]].in_suites = hit["what"] == "Suites"
+        self.report.expect(len(self._runs))
+
+    @on(rf"^{LABEL}{_FAIL}")
+    def failure(self, hit: Hit) -> None:
+        self._listed.clear()
+        error, cause = self._error(hit)
+        lines, cause = [next(following(hit)), *error], within_file(cause, hit["file"])
+        if not hit["name"]:
+            self.report.failed(None, lines, cause, kind=Kind.BUILD)
+            return
+        test = f"{hit['file']} > {_NOTES.sub('', hit['name'])}"
+        run = self._runs[hit["label"]]
+        if run.in_suites:
+            run.suites += 1
+        else:
+            run.printed[hit["project"], test] += 1
+        self.report.failed(test, lines, cause, part=str(hit.line.number))
+
+    @on(rf"^{LABEL}(?:⎯)+ (?:Unhandled (?:Rejection|Error)|Uncaught Exception|Startup Error) ⎯")
+    def stray_error(self, hit: Hit) -> None:
+        lines = up_to(following(hit), _END)
+        cause = javascript_error(lines[1:])
+        self.report.failed(None, shown(lines, cause), cause, kind=Kind.CRASH)
+
+    @on(rf"^{LABEL}ERROR: (?P<message>Coverage for \w+ .* does not meet .*threshold.*)$")
+    def coverage(self, hit: Hit) -> None:
+        self.report.failed(None, [hit.line], Cause(hit["message"]), kind=Kind.STEP)
+
+    @on(rf"^{LABEL} *Tests  (?:no tests|(?P<counts>\d+ [a-z]+.*) \((?P<all>\d{{1,9}})\))$")
+    def totals(self, hit: Hit) -> None:
+        counts = {word: int(n) for n, word in _COUNT.findall(hit["counts"])}
+        failed = counts.get("failed", 0)
+        run = self._runs.get(hit["label"], _Run())
+        # A test is printed once for each of its errors and attempts.
+        counted = run.printed.total() if failed == len(run.printed) else failed
+        self.report.ended(
+            counted + run.suites, complete=sum(counts.values()) >= int(hit["all"] or 0)
+        )
+        self._runs.pop(hit["label"], None)
+
+    def finish(self) -> None:
+        for test, (lines, cause) in self._listed.items():
+            self.report.failed(test, lines, cause)
+
+    def _error(self, hit: Hit) -> tuple[Sequence[Line], Cause]:
+        """Tests that failed alike are listed together, above one error."""
+        start, label, lines, cause = self._error_below
+        if hit.line.number >= start or hit["label"] != label:
+            below = dropwhile(lambda line: _HEADING.match(line.text), following(hit))
+            lines = list(takewhile(lambda line: not _END.match(line.text), below))
+            cause = javascript_error(lines)
+            lines = shown(lines, cause)
+            self._error_below = lines[0].number if lines else 0, hit["label"], lines, cause
+        return lines, cause
+
+    @staticmethod
+    def command(failure: Failure) -> list[str] | None:
+        file, *names = (failure.test or "").split(" > ")
+        if not names or not re.fullmatch(r"\S+\.\w+", file):
+            return None
+        return ["npx", "vitest", "run", file, f"--testNamePattern={name_pattern(names[-1])}$"]

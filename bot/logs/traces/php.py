@@ -1,0 +1,54 @@
+"""PHP's errors, as the interpreter and PHPUnit print them."""
+
+import re
+from collections.abc import Sequence
+from itertools import takewhile
+
+from bot.logs.passages import filled, joined
+from bot.logs.reader import Cause, Frame, Line
+
+_LOCATION = re.compile(r"\s*(?P<path>(?:\w:)?[^\s:]+):(?P<line>\d{1,9})$")
+_CALL = re.compile(r"\s*#\d+ (?:(?P<path>.+?)\((?P<line>\d{1,9})\): (?P<function>[^(]*))?")
+_TYPE = re.compile(r"(?P<type>(?:\w+\\)+\w+|\w*(?:Exception|Error)\w*):(?:\s+|$)")
+_FATAL = re.compile(
+    r"\s*(?:PHP )?(?P<level>Fatal|Parse) error: +(?:Uncaught (?P<type>[\w\\]+): )?(?P<message>.*)"
+    r" in (?P<path>\S+?)(?::| on line )(?P<line>\d{1,9})$"
+)
+
+
+def php_error(lines: Sequence[Line]) -> Cause:
+    """The innermost cause of the error with which `lines` begin, in PHPUnit's layout."""
+    chain = [i for i, line in enumerate(lines) if line.text.strip() == "Caused by"]
+    lines = lines[chain[-1] + 1 :] if chain else lines
+    message = list(takewhile(lambda line: not _LOCATION.match(line.text), lines))
+    sites = (_LOCATION.match(line.text) for line in filled(lines[len(message) :]))
+    frames = tuple(Frame(s["path"], None, int(s["line"])) for s in takewhile(bool, sites) if s)
+    text = joined(message)
+    if found := _TYPE.match(text):
+        return Cause(text[found.end() :], found["type"], frames=frames)
+    return Cause(text, frames=frames)
+
+
+def php_trace(lines: Sequence[Line]) -> Cause | None:
+    """The first fatal error. Of a chain of exceptions, PHP prints the innermost first."""
+    for index, line in enumerate(lines):
+        if fatal := _FATAL.match(line.text):
+            rest = lines[index + 1 :]
+            stack = list(takewhile(_in_stack, rest))
+            calls = (_CALL.match(line.text) for line in stack)
+            frames = (
+                Frame(fatal["path"], None, int(fatal["line"])),
+                *(
+                    Frame(c["path"], c["function"], int(c["line"]))
+                    for c in calls
+                    if c and c["path"]
+                ),
+            )
+            error_type = fatal["type"] or ("ParseError" if fatal["level"] == "Parse" else None)
+            span = line.number, [line, *stack][-1].number
+            return Cause(fatal["message"], error_type, None, frames, span)
+    return None
+
+
+def _in_stack(line: Line) -> bool:
+    return line.text.strip() == "Stack trace:" or bool(_CALL.match(line.text))
