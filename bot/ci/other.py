@@ -91,7 +91,8 @@ def read_check(check: CheckRun, annotations: Sequence[Annotation]) -> Reading:
 
 def _read(markdown: str) -> Reading:
     reading = read_log([_FENCE.sub("", markdown).encode(errors="replace")])
-    return reading if any(f.kind is not Kind.STEP for f in reading.failures) else Reading()
+    telling = any(f.kind is not Kind.STEP or f.frames for f in reading.failures)
+    return reading if telling else Reading()
 
 
 def _names(text: str, test: str | None, message: str) -> bool:

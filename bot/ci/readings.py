@@ -7,6 +7,7 @@ from typing import Protocol
 
 from bot.logs import Failure, Kind, LogReader, Reading
 from bot.logs.conclusion import NO_FAILURE
+from bot.logs.faults.wording import is_epilogue
 
 BATCH_BYTES = 2**20  # large enough that the hop to a thread costs nothing
 
@@ -55,17 +56,28 @@ def join(parts: Sequence[Reading]) -> Reading:
 def with_causes(reading: Reading, causes: Sequence[Failure]) -> Reading:
     """Add failures that the CI server knows of and the log does not show.
 
-    They take the place of "a step failed" or "nothing was found" only if that is all the log says.
+    They take the place of a failed step only if it is the log's one failure and adds nothing.
     """
     if not causes:
         return reading
-    kinds = [failure.kind for failure in reading.failures]
+    logged = reading.failures
+    explained = len(logged) == 1 and (says_nothing(logged[0]) or _repeats(logged[0], causes))
     return replace(
         reading,
-        failures=(*(() if kinds == [Kind.STEP] else reading.failures), *causes),
-        doubt=None if reading.doubt == NO_FAILURE and not kinds else reading.doubt,
+        failures=(*(() if explained else logged), *causes),
+        doubt=None if reading.doubt == NO_FAILURE and not logged else reading.doubt,
         accounted=False,
     )
+
+
+def says_nothing(failure: Failure) -> bool:
+    """Whether it is no more than "the command failed"."""
+    return failure.kind is Kind.STEP and all(map(is_epilogue, failure.message.splitlines()))
+
+
+def _repeats(failure: Failure, causes: Sequence[Failure]) -> bool:
+    errors = {(cause.error_type, cause.message) for cause in causes}
+    return failure.kind is Kind.STEP and (failure.error_type, failure.message) in errors
 
 
 def shows(reading: Reading, kind: Kind) -> bool:

@@ -53,7 +53,7 @@ def _failure(test: FailedTest) -> Failure:
     name = f"{test.suite}.{test.name}" if test.suite else test.name
     text = test.trace or test.message
     for failure in read_excerpt(text):
-        if failure.kind is not Kind.STEP:
+        if failure.kind is not Kind.STEP or failure.frames:
             kind = failure.kind if failure.kind in (Kind.CRASH, Kind.TIMEOUT) else Kind.TEST
             return replace(failure, kind=kind, test=name, lines=(1, 1))
     message = (test.message or text).strip()[:MESSAGE_WIDTH]

@@ -4,22 +4,9 @@ import pytest
 
 from bot.ci.jenkins.console import MAX_STAGES, ConsoleReader
 from bot.logs import read_log
+from tests.ci import logs
 
-
-def pytest_run(test, error):
-    return [
-        "=================================== FAILURES ===================================",
-        f"_________________________________ {test} _________________________________",
-        "",
-        f"    def {test}():",
-        ">       check()",
-        f"E       {error}",
-        "",
-        f"tests/test_shop.py:9: {error.partition(':')[0]}",
-        "=========================== short test summary info ============================",
-        f"FAILED tests/test_shop.py::{test} - {error}",
-        "========================= 1 failed, 3 passed in 0.12s ==========================",
-    ]
+PRICE, PULL = logs.PRICE.splitlines(), logs.PULL.splitlines()
 
 
 def parallel(stages, failed, stamp=""):
@@ -40,10 +27,6 @@ def read(log, size=2**20):
     for start in range(0, len(log), size):
         reader.feed(log[start : start + size])
     return reader.finish()
-
-
-PRICE = pytest_run("test_price", "KeyError: 'vat'")
-PULL = pytest_run("test_pull", "RuntimeError: size differs")
 
 
 @pytest.mark.parametrize("size", [7, 2**20])

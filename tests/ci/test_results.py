@@ -3,7 +3,7 @@ from bot.ci.results import FailedTest, with_results
 from bot.logs import Failure, Kind, Reading, read_log
 
 PULL = Failure(Kind.TEST, "size differs", (4, 9), test="tests/test_kv.py::test_pull[a-1]")
-STEP = Failure(Kind.STEP, "exit code 1", (9, 9))
+STEP = Failure(Kind.STEP, "script returned exit code 1", (9, 9))
 TRACE = """Traceback (most recent call last):
   File "tests/test_shop.py", line 9, in test_price
     total = rates["vat"]
@@ -52,3 +52,13 @@ def test_the_report_lifts_no_other_doubt():
 def test_the_report_does_not_explain_two_failed_steps():
     steps = (STEP, Failure(Kind.STEP, "exit code 2", (3, 3)))
     assert with_results(Reading(steps), [PRICE]).failures[:2] == steps
+
+
+def test_nor_a_step_that_gave_a_reason_of_its_own():
+    step = Failure(Kind.STEP, "the licence file is missing", (9, 9))
+    assert with_results(Reading((step,)), [PRICE]).failures[0] == step
+
+
+def test_a_trace_in_the_log_gains_its_tests_name():
+    [failure] = with_results(read_log([TRACE.encode()]), [PRICE]).failures
+    assert failure.test == "tests.test_shop.test_price"

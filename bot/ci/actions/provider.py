@@ -12,12 +12,10 @@ from bot.ci.protocol import Examination, NotReady, Report, Rerun
 from bot.ci.readings import doubting, read_stream
 from bot.github import Forbidden, Gone, NotFound, RepoClient, Unavailable
 from bot.logs import Reading, with_notes
+from bot.logs.steps import LOST_RUNNER, TIMED_OUT
 from bot.policy.jobs import Job, Outcome, Run
 
 APP_SLUG = "github-actions"
-
-_TIMED_OUT = re.compile(r"exceeded the maximum execution time")
-_RUNNER_LOST = re.compile(r"lost communication with the server|received a shutdown signal")
 
 
 class Actions:
@@ -43,8 +41,8 @@ class Actions:
         except (Forbidden, Gone) as error:
             doubt = f"the job's annotations could not be read: {error}"
             return Examination(run, job, Reading(doubt=doubt))
-        timed_out = any(map(_TIMED_OUT.search, notes))
-        runner_lost = any(map(_RUNNER_LOST.search, notes))
+        timed_out = any(re.match(TIMED_OUT, note) for note in notes)
+        runner_lost = any(re.match(LOST_RUNNER, note) for note in notes)
         if job.outcome is Outcome.CANCELLED and not (timed_out or runner_lost):
             return Examination(run, job, Reading())
 
@@ -91,7 +89,7 @@ async def _failure_notes(repo: RepoClient, job: Job) -> list[str]:
         annotations = await repo.annotations(Locator.of(job).check_run_id)
     except (NotFound, Unavailable) as error:
         raise NotReady(f"the job's annotations could not be read: {error}") from None
-    return [note.message for note in annotations if note.annotation_level == "failure"]
+    return [note.message.strip() for note in annotations if note.annotation_level == "failure"]
 
 
 async def _annotated(missing_log: Reading, notes: Sequence[str]) -> Reading:

@@ -3,9 +3,10 @@
 import re
 from array import array
 from bisect import bisect_right
+from collections.abc import Callable
 from dataclasses import replace
 
-from bot.ci.readings import doubting, join
+from bot.ci.readings import doubting, join, says_nothing
 from bot.logs import Failure, Kind, LogReader, Reading
 from bot.logs.conclusion import NO_FAILURE
 from bot.logs.limits import MAX_LINE_BYTES
@@ -131,22 +132,22 @@ def _combine(main: Reading, stages: dict[bytes, Reading], failed: set[bytes]) ->
     parts = []
     for name, reading in stages.items():
         if name not in failed:
-            reading = _without(reading, Kind.STEP, Kind.INFRASTRUCTURE)
+            reading = _without(reading, lambda f: f.kind in (Kind.STEP, Kind.INFRASTRUCTURE))
         elif not reading.failures:
             stage = name.decode(errors="replace")
             reading = doubting(reading, f"no failure was found in the failed stage {stage}")
         if reading.failures or reading.recovered or reading.doubt:
             parts.append(reading)
     if any(part.failures for part in parts) and failed <= stages.keys():
-        main = _without(main, Kind.STEP)  # it only repeats a stage's exit code
+        main = _without(main, says_nothing)  # it only repeats a stage's exit code
     if main.failures or main.recovered or main.doubt:
         parts.append(main)
     whole = join(parts)
     return replace(whole, failures=tuple(sorted(whole.failures, key=lambda f: f.lines)))
 
 
-def _without(reading: Reading, *kinds: Kind) -> Reading:
+def _without(reading: Reading, is_noise: Callable[[Failure], bool]) -> Reading:
     """The reading of a part that need not have failed at all."""
-    failures = tuple(failure for failure in reading.failures if failure.kind not in kinds)
+    failures = tuple(failure for failure in reading.failures if not is_noise(failure))
     doubt = None if reading.doubt == NO_FAILURE else reading.doubt
     return replace(reading, failures=failures, doubt=doubt)

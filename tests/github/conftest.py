@@ -1,0 +1,1 @@
+from tests.github.connected import *  # noqa: F403
