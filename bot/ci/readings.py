@@ -1,15 +1,18 @@
 """Reading a download as it arrives, and joining the readings of a job's parts."""
 
 import asyncio
+import re
 from collections.abc import AsyncIterable, Callable, Sequence
 from dataclasses import replace
 from typing import Protocol
 
 from bot.logs import Failure, Kind, LogReader, Reading
 from bot.logs.conclusion import NO_FAILURE
-from bot.logs.faults.wording import is_epilogue
+from bot.logs.faults.wording import COMPLAINTS, ERRORS, VERDICTS, is_epilogue, is_tally
 
 BATCH_BYTES = 2**20  # large enough that the hop to a thread costs nothing
+
+_TROUBLE = re.compile("|".join((*VERDICTS, *ERRORS, *COMPLAINTS)))
 
 
 class Reader(Protocol):
@@ -71,8 +74,13 @@ def with_causes(reading: Reading, causes: Sequence[Failure]) -> Reading:
 
 
 def says_nothing(failure: Failure) -> bool:
-    """Whether it is no more than "the command failed"."""
-    return failure.kind is Kind.STEP and all(map(is_epilogue, failure.message.splitlines()))
+    """Whether it is a failed step whose last words name no trouble of their own."""
+    if failure.kind is not Kind.STEP or failure.error_type or failure.frames:
+        return False
+    return all(
+        is_epilogue(line) or is_tally(line) or not _TROUBLE.search(line)
+        for line in failure.message.splitlines()
+    )
 
 
 def _repeats(failure: Failure, causes: Sequence[Failure]) -> bool:

@@ -39,8 +39,8 @@ def test_a_namesake_is_not_hidden_by_a_logged_test_that_the_report_lacks():
 
 
 def test_the_report_explains_a_log_that_says_nothing():
-    for silent in (read_log([b"building\n"]), Reading((STEP,))):
-        reading = with_results(silent, [PRICE])
+    for log in (b"testing\n", b"testing\nERROR: script returned exit code 1\n"):
+        reading = with_results(read_log([log]), [PRICE])
         assert ([f.kind for f in reading.failures], reading.doubt) == ([Kind.TEST], None)
 
 

@@ -139,11 +139,15 @@ def _combine(main: Reading, stages: dict[bytes, Reading], failed: set[bytes]) ->
         if reading.failures or reading.recovered or reading.doubt:
             parts.append(reading)
     if any(part.failures for part in parts) and failed <= stages.keys():
-        main = _without(main, says_nothing)  # it only repeats a stage's exit code
+        main = _without(main, _echoes_a_stage)
     if main.failures or main.recovered or main.doubt:
         parts.append(main)
     whole = join(parts)
     return replace(whole, failures=tuple(sorted(whole.failures, key=lambda f: f.lines)))
+
+
+def _echoes_a_stage(failure: Failure) -> bool:
+    return says_nothing(failure) or _FAILED.match(failure.message.encode()) is not None
 
 
 def _without(reading: Reading, is_noise: Callable[[Failure], bool]) -> Reading:
