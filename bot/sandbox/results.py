@@ -48,7 +48,7 @@ class Result:
     continue_on_error: bool = False  # Actions: the run succeeds regardless
     tests: Sequence[Case] = ()  # Jenkins and CircleCI
     unstable: bool = False  # Jenkins: tests failed, but the build went on
-    other_nodes: Sequence["Result"] = ()  # CircleCI: parallel nodes that come before this one
+    parallel: Sequence["Result"] = ()  # Jenkins and CircleCI: the other stages or nodes
     infrastructure_fail: bool = False  # CircleCI
 
     @property

@@ -6,7 +6,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal
 
 from bot.sandbox.results import Result, running
 
@@ -14,6 +14,9 @@ if TYPE_CHECKING:
     from bot.sandbox.github.git import Commit
     from bot.sandbox.github.pulls import Pull
     from bot.sandbox.github.repository import Repository
+
+Reports = Literal["statuses", "checks", "both"]
+"""How a CI server tells GitHub about its builds."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -9,12 +9,14 @@ from typing import Self
 
 from aiohttp import web
 
+from bot.sandbox.circleci import CircleCI
 from bot.sandbox.clock import real_time
 from bot.sandbox.github.actions import WorkflowRun
 from bot.sandbox.github.api import api_routes
 from bot.sandbox.github.git import Files
 from bot.sandbox.github.pages import Pages
 from bot.sandbox.github.repository import Repository
+from bot.sandbox.jenkins import Jenkins
 from bot.sandbox.traffic import Exchange, record_and_trouble
 from bot.sandbox.world import World
 
@@ -38,15 +40,21 @@ class Sandbox:
         self.requests: list[Exchange] = []
         self.personal_token = f"ghp_{secrets.token_hex(18)}"  # reads everything, writes nothing
         self.personal_quota = world.quotas["person"]
-        self.elsewhere_url = ""  # a server that nobody configured, and that has nothing
-        world.providers["actions"] = WorkflowRun
+        self.jenkins, self.circleci = Jenkins(world), CircleCI(world)
+        world.providers = {
+            "actions": WorkflowRun,
+            "jenkins": self.jenkins.create_run,
+            "circleci": self.circleci.create_run,
+        }
 
     async def __aenter__(self) -> Self:
         world = self._world
         github = [*api_routes(world, self.personal_token), *Pages(world).routes()]
         world.web_url = await self._serve("web", github)
         self.storage.url = await self._serve("storage", self.storage.routes())
-        self.elsewhere_url = await self._serve("elsewhere", [])
+        self.jenkins.origin = await self._serve("jenkins", self.jenkins.routes())
+        self.circleci.url = await self._serve("circleci", self.circleci.routes())
+        world.elsewhere_url = await self._serve("elsewhere", [])
         return self
 
     async def __aexit__(self, *exception: object) -> None:
@@ -60,6 +68,11 @@ class Sandbox:
     @property
     def web_url(self) -> str:
         return self._world.web_url
+
+    @property
+    def elsewhere_url(self) -> str:
+        """A server that nobody configured, and that has nothing."""
+        return self._world.elsewhere_url
 
     @property
     def app_id(self) -> int:
@@ -93,6 +106,11 @@ class Sandbox:
             "FLAKEBOT_PRIVATE_KEY": self.private_key,
             "FLAKEBOT_WEBHOOK_SECRET": self.webhook_secret,
             "FLAKEBOT_GITHUB_API_URL": self.api_url,
+            "FLAKEBOT_JENKINS_URL": self.jenkins.url,
+            "FLAKEBOT_JENKINS_USER": self.jenkins.user,
+            "FLAKEBOT_JENKINS_TOKEN": self.jenkins.token,
+            "FLAKEBOT_CIRCLECI_URL": self.circleci.url,
+            "FLAKEBOT_CIRCLECI_TOKEN": self.circleci.token,
         }
 
     @property

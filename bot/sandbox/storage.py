@@ -5,6 +5,7 @@ import io
 import re
 import secrets
 import time
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -27,9 +28,14 @@ def _open(content: Content) -> BinaryIO:
     return content.open("rb") if isinstance(content, Path) else io.BytesIO(content)
 
 
+def redirect(url: str) -> web.Response:
+    """Unlike `web.HTTPFound`, this leaves a signed query as it is."""
+    return web.Response(status=302, headers={"Location": url})
+
+
 @dataclass(frozen=True, slots=True)
 class _Grant:
-    content: Content | None
+    content: Content | Callable[[], bytes] | None
     query: str
     expires: float
     headers: dict[str, str]
@@ -45,7 +51,9 @@ class Storage:
     def routes(self) -> list[web.RouteDef]:
         return [web.get("/blobs/{name}", self._download)]
 
-    def sign(self, content: Content | None, headers: dict[str, str] | None = None) -> str:
+    def sign(
+        self, content: Content | Callable[[], bytes] | None, headers: dict[str, str] | None = None
+    ) -> str:
         """A link to `content`, or to a blob that is not there."""
         name = secrets.token_hex(8)
         # A client that normalises the URL turns %3A and %2F into : and /, and is refused.
@@ -90,15 +98,16 @@ class Storage:
             return _error(403, "AuthenticationFailed")
         if grant.content is None:
             return _error(404, "BlobNotFound")
+        content = grant.content() if callable(grant.content) else grant.content
         wanted = re.fullmatch(r"bytes=(\d+)-(\d*)", request.headers.get("Range", ""))
         if not wanted:  # `bytes=-N` too is ignored
-            return await self.send(request, grant.content, headers=grant.headers)
-        size = size_of(grant.content)
+            return await self.send(request, content, headers=grant.headers)
+        size = size_of(content)
         part = range(int(wanted[1]), min(int(wanted[2] or size) + 1, size))
         if not part:
             return _error(416, "InvalidRange")
         headers = {**grant.headers, "Content-Range": f"bytes {part[0]}-{part[-1]}/{size}"}
-        return await self.send(request, grant.content, part=part, status=206, headers=headers)
+        return await self.send(request, content, part=part, status=206, headers=headers)
 
 
 def _error(status: int, code: str) -> web.Response:

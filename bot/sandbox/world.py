@@ -25,7 +25,7 @@ _USER_LINKS = "events followers following gists organizations received_events re
 
 class World:
     def __init__(self, now: Callable[[], datetime]) -> None:
-        self.web_url = ""
+        self.web_url = self.elsewhere_url = ""
         self.clock = Clock(now)
         self.faults = Faults()
         self.storage = Storage(self.faults)

@@ -9,6 +9,7 @@ from aiohttp import web
 from bot.sandbox.github.actions import Attempt, Job, WorkflowRun
 from bot.sandbox.github.actions_log import log_of
 from bot.sandbox.github.api.calls import Call, Refusal, Routes, answer, found, parse_time
+from bot.sandbox.storage import redirect
 
 routes = Routes()
 _RERUN_WINDOW = timedelta(days=30)
@@ -65,7 +66,7 @@ async def get_log(call: Call) -> web.Response:
     if late and job.log_requests % 2:  # either hop can be the one that is not ready
         raise Refusal(404)
     log = None if late else found(log_of(job.result, ended_at))
-    return web.Response(status=302, headers={"Location": call.world.storage.sign(log)})
+    return redirect(call.world.storage.sign(log))
 
 
 @routes("POST R/actions/runs/{run}/rerun", "actions")

@@ -1,0 +1,5 @@
+"""CircleCI."""
+
+from bot.sandbox.circleci.server import CircleCI
+
+__all__ = ["CircleCI"]

@@ -1,0 +1,135 @@
+"""Pipelines and workflows, and what they report to GitHub."""
+
+from __future__ import annotations
+
+import uuid
+from collections.abc import Sequence
+from datetime import datetime
+from typing import TYPE_CHECKING, Literal
+
+from bot.sandbox.circleci.jobs import Job
+from bot.sandbox.clock import iso
+from bot.sandbox.github.checks import CheckRun, CheckSuite, add_status
+from bot.sandbox.runs import Reports, Run, Trigger
+
+if TYPE_CHECKING:
+    from bot.sandbox.circleci.server import CircleCI
+    from bot.sandbox.world import Json
+
+_APP = "circleci-checks"
+_FAILED = ("failed", "timedout", "infrastructure_fail")
+_STATUSES = {
+    "running": ("pending", "CircleCI is running your tests"),
+    "success": ("success", "Your tests passed on CircleCI!"),
+    "not_run": ("success", "Your tests were not run on CircleCI"),
+    "canceled": ("error", "Your CircleCI tests were canceled"),
+    **dict.fromkeys(_FAILED, ("failure", "Your tests failed on CircleCI")),
+}
+_CONCLUSIONS = {"success": "success", "failed": "failure", "canceled": "cancelled"}
+
+
+def _uuid(name: str) -> str:
+    return str(uuid.uuid5(uuid.NAMESPACE_OID, name))
+
+
+class Workflow:
+    def __init__(self, run: CircleRun, created_at: datetime) -> None:
+        self.run, self.created_at = run, created_at
+        self.id = _uuid(f"workflow {run.world.next_id('workflow')}")
+        self.jobs: dict[str, Job] = {}
+        self.check: CheckRun | None = None
+        run.server.workflows[self.id] = self
+
+    @property
+    def status(self) -> str:
+        states = {job.state for job in self.jobs.values()}
+        if states.intersection(_FAILED):
+            return "failing" if "running" in states else "failed"
+        return next((state for state in ("running", "canceled") if state in states), "success")
+
+    @property
+    def link(self) -> str:
+        run = self.run
+        if run.link == "short":
+            return f"{run.server.url}/workflow/{self.id}"
+        slug = run.slug.replace("gh/", "github/", 1) if run.link == "app" else run.slug
+        return f"{run.server.url}/pipelines/{slug}/{run.number}/workflows/{self.id}"
+
+    def describe(self, check: CheckRun) -> None:
+        words = dict.fromkeys(_FAILED, "Failed")
+        lines = (
+            f"* [{job.name}]({job.link}) - {words.get(job.state, job.state.capitalize())}"
+            for job in self.jobs.values()
+        )
+        check.title = f"Workflow: {self.run.workflow}"
+        check.summary = "\n".join([f"[View CircleCI Workflow]({self.link})", "", *lines])
+
+    def to_json(self) -> Json:
+        return {
+            "id": self.id,
+            "name": self.run.workflow,
+            "status": self.status,
+            "pipeline_id": self.run.pipeline_id,
+            "pipeline_number": self.run.number,
+            "project_slug": self.run.slug,
+            "created_at": iso(self.created_at),
+        }
+
+
+class CircleRun(Run):
+    """A pipeline with one workflow, and another for each rerun."""
+
+    def __init__(
+        self,
+        server: CircleCI,
+        trigger: Trigger,
+        *,
+        reports: Reports = "statuses",
+        link: Literal["classic", "app", "short"] = "classic",
+        workflow: str = "build",
+        standalone: bool = False,  # the project's slug is `circleci/ORG_ID/PROJECT_ID`
+    ) -> None:
+        super().__init__(trigger)
+        self.server, self.reports, self.link = server, reports, link
+        self.workflow, self.standalone = workflow, standalone
+        ids = f"{_uuid(self.repo.owner)}/{_uuid(str(self.repo.id))}"
+        self.slug = f"circleci/{ids}" if standalone else f"gh/{self.repo.full_name}"
+        self.number = self.world.next_number(f"pipelines of {self.slug}")
+        self.pipeline_id = _uuid(f"pipeline {self.slug} {self.number}")
+        self.workflows: list[Workflow] = []
+
+    def job_url(self, name: str) -> str:
+        return self.workflows[-1].jobs[name].link
+
+    def _attempt_began(self, jobs: Sequence[str], actor: str, now: datetime) -> None:
+        kept = self.workflows[-1].jobs if self.workflows else {}
+        workflow = Workflow(self, now)
+        self.workflows.append(workflow)
+        workflow.jobs = {**kept, **{name: Job(workflow, name, now) for name in jobs}}
+        for name in jobs:
+            self._status(workflow.jobs[name])
+        if self.reports != "statuses":
+            suite = CheckSuite.of(self.trigger, _APP)
+            workflow.check = CheckRun(suite, self.workflow, now, workflow.link)
+            workflow.describe(workflow.check)
+            workflow.check.announce("created")
+
+    def _job_ended(self, name: str, now: datetime) -> None:
+        for job in (workflow.jobs[name] for workflow in self.workflows):
+            if not job.ended_at:
+                job.result = self.results[name]
+                job.ended_at = self._end_time(name, job.started_at, now)
+                self._status(job)
+
+    def _attempt_ended(self) -> None:
+        for workflow in self.workflows:
+            if (check := workflow.check) and not check.conclusion:
+                workflow.describe(check)
+                check.complete(_CONCLUSIONS[workflow.status], self.world.clock.now())
+                check.suite.complete()
+
+    def _status(self, job: Job) -> None:
+        if self.reports != "checks":
+            state, description = _STATUSES[job.state]
+            context = f"ci/circleci: {job.name}"
+            add_status(self.trigger, context, state, job.link, description, "circleci-app[bot]")

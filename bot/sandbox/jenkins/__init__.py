@@ -1,0 +1,5 @@
+"""Jenkins."""
+
+from bot.sandbox.jenkins.server import Jenkins
+
+__all__ = ["Jenkins"]

@@ -1,0 +1,60 @@
+"""What a Pipeline writes around a step's output."""
+
+from itertools import zip_longest
+
+from bot.sandbox.results import Result
+from bot.sandbox.storage import Content
+
+_LAST_WORDS = {
+    "FAILURE": ["ERROR: script returned exit code 1"],
+    "ABORTED": ["Aborted by maintainer"],
+}
+_TIMED_OUT = ["Cancelling nested steps due to timeout", "Timeout has been exceeded"]
+
+
+def verdict_of(result: Result) -> str | None:
+    return {
+        "success": "SUCCESS",
+        "failure": "UNSTABLE" if result.unstable else "FAILURE",
+        "cancelled": "ABORTED",
+        "timed_out": "ABORTED",
+        "skipped": "NOT_BUILT",
+    }.get(result.conclusion or "")
+
+
+def console_of(result: Result, cause: str) -> Content | None:
+    if not isinstance(result.log, str):
+        return result.log
+    verdict = verdict_of(result)
+    last_words = _TIMED_OUT if result.conclusion == "timed_out" else _LAST_WORDS.get(verdict or "")
+    lines = [
+        cause,
+        "[Pipeline] Start of Pipeline",
+        "[Pipeline] stage",
+        f"[Pipeline] {{ ({result.step})",
+        *(_interleaved([*result.parallel, result]) if result.parallel else _shell(result)),
+        "[Pipeline] }",
+        "[Pipeline] // stage",
+        "[Pipeline] End of Pipeline",
+        *(last_words or []),
+        *([f"Finished: {verdict}"] if verdict else []),
+    ]
+    return "".join(f"{line}\n" for line in lines).encode()
+
+
+def _shell(result: Result) -> list[str]:
+    if not isinstance(result.log, str):
+        raise TypeError("The output of a parallel stage must be given as text")
+    return ["[Pipeline] sh", "+ make test", *result.log.removesuffix("\n").split("\n")]
+
+
+def _interleaved(results: list[Result]) -> list[str]:
+    stages = {f"shard {number}": result for number, result in enumerate(results, 1)}
+    outputs = ([f"[{name}] {line}" for line in _shell(stages[name])[1:]] for name in stages)
+    return [
+        "[Pipeline] parallel",
+        *(f"[Pipeline] {{ (Branch: {name})" for name in stages),
+        *(line for turn in zip_longest(*outputs) for line in turn if line),
+        *(f"Failed in branch {name}" for name in stages if stages[name].needs_rerun),
+        "[Pipeline] // parallel",
+    ]

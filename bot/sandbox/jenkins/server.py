@@ -1,0 +1,113 @@
+"""Jenkins's remote API, under a path prefix."""
+
+import re
+import secrets
+from base64 import b64encode
+from typing import Any
+from urllib.parse import unquote
+
+from aiohttp import web
+
+from bot.sandbox.jenkins.builds import Build, JenkinsRun
+from bot.sandbox.jenkins.console import console_of
+from bot.sandbox.jenkins.tree import prune
+from bot.sandbox.runs import Trigger
+from bot.sandbox.storage import redirect, size_of
+from bot.sandbox.world import World
+
+_PREFIX = "/jenkins"
+_PATH = re.compile(r"(?P<jobs>(?:/job/[^/]+)+)(?:/(?P<number>\d+))?/(?P<page>.*)")
+
+
+class Jenkins:
+    def __init__(self, world: World) -> None:
+        self.origin = ""
+        self.user, self.token = "flakebot", f"11{secrets.token_hex(16)}"
+        self.public = False  # anyone may read
+        self.may_build = True  # the user has the Build permission
+        self.redirects_logs = False  # to the blob store, as a log storage plugin does
+        self.moved = False  # every request is sent on to a server that nobody configured
+        self.jobs: dict[tuple[str, ...], list[Build]] = {}
+        self._world = world
+
+    @property
+    def url(self) -> str:
+        return self.origin + _PREFIX
+
+    def create_run(self, trigger: Trigger, **options: Any) -> JenkinsRun:
+        return JenkinsRun(self, trigger, **options)
+
+    def routes(self) -> list[web.RouteDef]:
+        return [web.route("*", _PREFIX + "/{path:.*}", self._serve)]
+
+    async def _serve(self, request: web.Request) -> web.StreamResponse:
+        if self.moved:
+            return redirect(self._world.elsewhere_url + request.raw_path)
+        signed_in = self._signed_in(request)
+        path = request.raw_path.partition("?")[0].removeprefix(_PREFIX)
+        if path == "/whoAmI/api/json":
+            name = self.user if signed_in else "anonymous"
+            return _json(request, {"name": name, "anonymous": not signed_in})
+        if not (signed_in or self.public):
+            return _page(403, "Authentication required")  # and no challenge
+        match = _PATH.fullmatch(path)
+        builds = match and self.jobs.get(tuple(map(unquote, match["jobs"].split("/")[2::2])))
+        if not match or not builds:
+            return _page(404, "Not Found")
+        if match["number"] and 0 < int(match["number"]) <= len(builds):
+            build = builds[int(match["number"]) - 1]
+            if match["page"] == "replay/rebuild" and build.run.pipeline:
+                return self._replay(request, build, signed_in)
+            return await self._read(request, build, match["page"])
+        if not match["number"] and match["page"] == "api/json":
+            listed = [build.to_json() for build in reversed(builds)]
+            return _json(request, {"inQueue": False, "builds": listed})
+        return _page(404, "Not Found")
+
+    def _signed_in(self, request: web.Request) -> bool:
+        given = request.headers.get("Authorization")
+        expected = "Basic " + b64encode(f"{self.user}:{self.token}".encode()).decode()
+        if given not in (None, expected):
+            raise web.HTTPUnauthorized(text="Invalid password/token for user")
+        return given is not None
+
+    def _replay(self, request: web.Request, build: Build, signed_in: bool) -> web.Response:
+        if request.method != "POST":
+            return _page(405, "This URL requires POST")
+        if not signed_in:
+            return _page(403, "No valid crumb was included in the request")
+        if not self.may_build:
+            return _page(403, f"{self.user} is missing the Job/Build permission")
+        build.run.reruns.append(build.name)
+        build.run.begin_attempt([build.name], self.user)
+        return redirect(build.job_url)
+
+    async def _read(self, request: web.Request, build: Build, page: str) -> web.StreamResponse:
+        build.requests += build.ended_at is not None
+        if page == "api/json":
+            return _json(request, build.to_json())
+        if page == "testReport/api/json" and (report := build.test_report()):
+            return _json(request, report)
+        log = None if build.result.log_expired else console_of(build.result, build.cause)
+        if log is None or page not in ("consoleText", "logText/progressiveText"):
+            return _page(404, "Not Found")
+        storage = self._world.storage
+        if self.redirects_logs and not build.building:
+            return redirect(storage.sign(log))
+        size = size_of(log) // (2 if build.building else 1)
+        if page == "consoleText":
+            return await storage.send(request, log, part=range(size))
+        start = int(request.query.get("start", 0))
+        headers = {"X-Text-Size": str(size), **({"X-More-Data": "true"} if build.building else {})}
+        part = range(start if start <= size else 0, size)
+        return await storage.send(request, log, part=part, headers=headers)
+
+
+def _json(request: web.Request, body: object) -> web.Response:
+    tree = request.query.get("tree")
+    return web.json_response(prune(body, tree) if tree else body)
+
+
+def _page(status: int, message: str) -> web.Response:
+    text = f"<html><body><h2>HTTP ERROR {status} {message}</h2></body></html>"
+    return web.Response(status=status, text=text, content_type="text/html")
