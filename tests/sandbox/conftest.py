@@ -1,3 +1,4 @@
+import asyncio
 import hmac
 import json
 import time
@@ -29,7 +30,8 @@ class Inbox:
     """Stands where the app would, and accepts only what is rightly signed."""
 
     def __init__(self, secret):
-        self.secret, self.received, self.status, self.url = secret, [], 202, ""
+        self.secret, self.received, self.url = secret, [], ""
+        self.arrival = asyncio.Event()
 
     async def receive(self, request):
         body = await request.read()
@@ -39,7 +41,8 @@ class Inbox:
         payload = json.loads(body)
         name = ".".join(filter(None, [request.headers["X-GitHub-Event"], payload.get("action")]))
         self.received.append((name, payload, request.headers["X-GitHub-Delivery"], request.path))
-        return web.Response(status=self.status)
+        self.arrival.set()
+        return web.Response(status=202)
 
     @property
     def names(self):
@@ -121,6 +124,7 @@ async def inbox(sandbox):
 async def repo(sandbox, inbox):
     repo = await sandbox.create_repository("acme/shop")
     inbox.received.clear()
+    inbox.arrival.clear()
     return repo
 
 

@@ -97,3 +97,18 @@ async def test_a_token_that_follows_a_redirect_is_recorded(sandbox, repo, circle
     reply = await circleci.get(f"/v1.1/{PROJECT}/1/output/102/0?file=true")
     assert (await circleci.get(reply.headers["Location"])).body == b"boom"
     assert [leak.origin for leak in sandbox.leaks] == ["storage"]
+
+
+@pytest.mark.parametrize(
+    ("link", "workflow", "job"),
+    [
+        ("app", "/pipelines/github/acme/shop/1/workflows/{id}", "/workflows/{id}/jobs/1"),
+        ("short", "/workflow/{id}", "/gh/acme/shop/1?utm_source=github"),
+    ],
+)
+async def test_other_links(repo, inbox, link, workflow, job):
+    run = await repo.run("main", {"unit": passed()}, ci="circleci", reports="checks", link=link)
+    check, known_as = inbox.last("check_run.completed")["check_run"], run.workflows[0].id
+    assert check["details_url"].endswith(workflow.format(id=known_as))
+    assert run.job_url("unit").endswith(job.format(id=known_as))
+    assert inbox.all("status") == []

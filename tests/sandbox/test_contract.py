@@ -146,3 +146,11 @@ def test_the_checker_finds_a_wrong_answer_and_a_wrong_event(contract):
     assert any("'7' is not of type 'integer'" in each for each in contract.check_answer(answer))
     event = Event("issues", "opened", b'{"action": "opened"}', None, None)
     assert any("'issue' is a required" in each for each in contract.check_event(event))
+
+
+@pytest.mark.parametrize("ci", ["jenkins", "circleci"])
+async def test_other_providers_report_in_the_published_shapes(contract, sandbox, repo, ci):
+    jobs = {"a": failed(), "b": timed_out(), "c": cancelled(), "d": skipped(), "e": passed()}
+    await repo.run(await repo.open_pull(fork=True), jobs, ci=ci, reports="both")
+    assert {"status", "check_run"} <= {event.name for event in sandbox.webhooks.events}
+    assert contract.violations(sandbox) == []

@@ -130,3 +130,12 @@ async def test_credentials_that_follow_a_redirect_are_recorded(sandbox, repo, je
     sandbox.jenkins.moved = True
     await jenkins.get((await jenkins.get("/whoAmI/api/json")).headers["Location"])
     assert [leak.origin for leak in sandbox.leaks] == ["elsewhere"]
+
+
+async def test_parameters_and_an_aggregated_report(repo, jenkins):
+    jobs = {"unit": failed(tests=[Case("cart", "test_vat")])}
+    await repo.run("main", jobs, ci="jenkins", aggregated=True, parameters={"GPU": "1"})
+    build = await jenkins.read("/job/unit/job/main/1/api/json")
+    assert action(build, "parameters") == [{"name": "GPU", "value": "1"}]
+    [child] = (await jenkins.read("/job/unit/job/main/1/testReport/api/json"))["childReports"]
+    assert child["result"]["suites"][0]["cases"][0]["name"] == "test_vat"

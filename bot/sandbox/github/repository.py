@@ -214,7 +214,8 @@ class Repository(Profile):
 
     def _fork(self, owner: str) -> Repository:
         name, default = f"{owner}/{self.name}", self.default_branch
-        fork = self.world.find_repository(name)
+        forks = (repo for repo in self.world.repositories.values() if repo.is_fork)
+        fork = next((repo for repo in forks if (repo.upstream, repo.owner) == (self, owner)), None)
         if not fork:
             fork = Repository(
                 self.world, name, private=self.private, roles={}, default_branch=default
