@@ -1,0 +1,94 @@
+"""Ginkgo 1 and 2."""
+
+import re
+from collections.abc import Sequence
+from itertools import takewhile
+from textwrap import dedent
+
+from bot.logs.reader import Cause, Failure, Frame, Hit, Kind, Line, Reader, on
+from bot.logs.report import Report
+
+_SPEC_END = re.compile(r"-{30}$|Summarizing \d+ Failure|Ran \d+ of ")
+_LOCATION = re.compile(r"\s*(?:\[\w+\] |In \[.+?\] at: )?(\S+\.go):(\d{1,9})(?: @ .*)?$")
+_NODE = re.compile(r"\[(?:It|Top Level|(?:Just)?(?:Before|After)(?:Each|All)|DeferCleanup[^]]*)\]")
+_SUITE_NODE = re.compile(r"\[\w*(?:Before|After)Suite\]")
+_STATES = "FAILED|PANICKED|TIMEDOUT|INTERRUPTED|ABORTED"
+_VERDICT = re.compile(rf"^(\s*)\[(?:{_STATES})\] (?!in \[)")
+_CAPTURE_END = re.compile(r"\s*<< ")
+_SECONDS = r"\[[\d.]+ seconds\]"
+
+
+class Ginkgo(Reader):
+    name = "ginkgo"
+
+    def __init__(self, report: Report) -> None:
+        super().__init__(report)
+        self._printed: list[str | None] = []
+
+    @on(
+        rf"^\s*(?:•|\+|\[\w+Suite\])!? ?\[({_STATES})!?\] {_SECONDS}",
+        rf"^\s*(?:[•+](?:!|\.\.\.)? )?(Failure|Panic|Timeout)(?: in [^\[]+)? {_SECONDS}$",
+    )
+    def spec(self, hit: Hit) -> None:
+        lines = hit.until(_SPEC_END, 3000)
+        title = list(takewhile(lambda line: line.text, lines[1:]))
+        test = _name(title)
+        kind = Kind.TIMEOUT if hit[1] in ("TIMEDOUT", "Timeout") else Kind.TEST
+        self._printed.append(test)
+        cause = _cause(lines[len(title) + 1 :])
+        self.report.failed(test, lines, cause, kind=kind, part=str(hit.line.number))
+
+    @on(r"^\s*[↺R] \[FLAKEY TEST - TOOK \d+ ATTEMPTS TO PASS\]")
+    def flaked(self, hit: Hit) -> None:
+        title = hit.until(re.compile(r"$|-{30}$"), 30)
+        if test := _name(title[1:]):
+            self.report.recovered(test, title)
+
+    @on(r"^\s*\[(?:FAIL|Fail|PANICKED!|Panic!|TIMEDOUT|Timeout\.\.\.|INTERRUPTED)\] (.+)")
+    def summary(self, hit: Hit) -> None:
+        below = list(hit.after(1))
+        if not self._printed and below and (frames := _frames(below[0])):
+            test, part = _name([hit.line._replace(text=hit[1])]), str(hit.line.number)
+            self.report.failed(test, [hit.line, *below], Cause(frames=frames), part=part)
+
+    @on(r"^(SUCCESS!|FAIL!)( - .+?)? -- (?:\d+ Passed \| (\d{1,9}) Failed|A BeforeSuite node)")
+    def totals(self, hit: Hit) -> None:
+        if hit[1] == "SUCCESS!":  # Ginkgo 1 prints each failed attempt of a spec that passes
+            for test in filter(None, self._printed):
+                self.report.recovered(test)
+        if None in self._printed or not hit[3]:
+            self.report.ended(None, complete=False)
+        else:
+            self.report.ended(int(hit[3]), complete=not hit[2])
+        self._printed = []
+
+    @staticmethod
+    def command(failure: Failure) -> list[str]:
+        return ["ginkgo", "-r", "--focus", re.escape(failure.test or "").replace("\\ ", " ")]
+
+
+def _name(title: Sequence[Line]) -> str | None:
+    """The spec's full text, or None for a node that belongs to the whole suite."""
+    text = " ".join(line.text for line in title if not _LOCATION.match(line.text))
+    return None if _SUITE_NODE.search(text) else " ".join(_NODE.sub("", text).split()) or None
+
+
+def _frames(line: Line) -> tuple[Frame, ...]:
+    location = _LOCATION.match(line.text)
+    return (Frame(location[1], None, int(location[2])),) if location else ()
+
+
+def _cause(body: Sequence[Line]) -> Cause:
+    """The message runs from after the captured output to the line that gives its place."""
+    captured = [index + 1 for index, line in enumerate(body) if _CAPTURE_END.match(line.text)]
+    verdicts = (index for index, line in enumerate(body) if _VERDICT.match(line.text))
+    last_capture = captured[-1] if captured else 0
+    body = body[next((index for index in verdicts if index >= last_capture), last_capture) :]
+    said = list(takewhile(lambda line: not _LOCATION.match(line.text), body))
+    message = dedent("\n".join(_VERDICT.sub(r"\1", line.text) for line in said)).strip()
+    rest = body[len(said) :]
+    frames = _frames(rest[0]) if rest else ()
+    if not message.startswith("Test Panicked"):
+        return Cause(message, frames=frames)
+    value = message.removeprefix("Test Panicked") or next((x.text for x in rest[1:] if x.text), "")
+    return Cause(value.strip(), "panic", frames=frames)

@@ -1,0 +1,60 @@
+"""A Maven goal that failed for another reason than a failing test."""
+
+import re
+from collections.abc import Sequence
+from itertools import takewhile
+
+from bot.logs.reader import Cause, Hit, Kind, Line, Reader, on
+from bot.logs.runners.javac import is_compile_error
+from bot.logs.runners.surefire import running_class
+
+_LEVEL = re.compile(r"(?:\[(?:ERROR|FATAL)\]|Error:) *")
+_END = re.compile(
+    r"(?:\[ERROR\]|Error:) +(?:To see the full stack|Failed to execute goal|-> \[Help)|\[INFO\]"
+)
+_ADVICE = re.compile(r" ?-> \[Help \d+\]$|^(?:Please refer to|See) .*|^-{10,}$")
+_GOAL = re.compile(r"Failed to execute goal (?:\S+ \(.*?\) )?on project [^:]+: ?")
+_TESTS_FAILED = re.compile(r"There (?:are|was a) test failures?|There (?:is|are) \d+ flakes?")
+_FORK_DIED = re.compile(r"The forked VM terminated|There was an error in the forked process")
+_FORK_TIMED_OUT = re.compile(r"There was a timeout(?: or other error)? in the fork")
+_MAVENS_OWN_TRACE = re.compile(r"\norg\.apache\.maven\.[\w.]+Exception: |\nrealm = ")
+_CLASS = re.compile(r"[\w$]+(?:\.[\w$]+)*$")
+
+
+class Maven(Reader):
+    name = "maven build"
+
+    @on(
+        r"^(?:\[ERROR\]|Error:) +(?:Failed to execute goal |Plugin \S+ or one of its dependencies "
+        r"|The build could not read |No plugin found for |Unknown lifecycle phase )"
+    )
+    def goal(self, hit: Hit) -> None:
+        lines = hit.until(_END, 200)
+        texts = [_ADVICE.sub("", _LEVEL.sub("", line.text, 1)) for line in lines]
+        message = "\n".join(filter(None, [_GOAL.sub("", texts[0], 1), *texts[1:]]))
+        if died := _FORK_DIED.search(message):
+            self._crash(lines, texts, died[0])
+        elif timed_out := _FORK_TIMED_OUT.search(message):
+            self.report.failed(None, lines, Cause(timed_out[0]), kind=Kind.TIMEOUT)
+        elif not (_TESTS_FAILED.search(message) or _is_told_elsewhere(hit, lines)):
+            cause = Cause(_MAVENS_OWN_TRACE.split(message)[0])
+            self.report.failed(None, lines, cause, kind=Kind.BUILD)
+
+    def _crash(self, lines: Sequence[Line], texts: Sequence[str], headline: str) -> None:
+        def after(start: str) -> Sequence[str]:
+            return next((texts[i + 1 :] for i, text in enumerate(texts) if start in text), ())
+
+        reasons = (text for text in texts if text.startswith("Process Exit Code"))
+        detail = next(reasons, "") if "VM" in headline else "".join(after(headline)[:1])
+        cause = Cause(f"{headline}\n{detail}")
+        crashed = list(takewhile(_CLASS.match, after("Crashed tests:")))
+        for test in crashed or [""]:
+            self.report.failed(test or None, lines, cause, kind=Kind.CRASH)
+        self.report.doubt("a test JVM died, so some tests never ran")
+
+
+def _is_told_elsewhere(goal: Hit, lines: Sequence[Line]) -> bool:
+    """The compiler has its own reader, and a build that a test runs is that test's affair."""
+    if any(map(is_compile_error, lines)):
+        return True
+    return bool(running_class(goal) and next(goal.later("Tests run: "), None))

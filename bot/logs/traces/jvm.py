@@ -1,0 +1,123 @@
+"""Stack traces of the JVM, as Java, Gradle and the JUnit console print them."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from bot.logs.cause import Cause
+from bot.logs.lines import Line
+from bot.logs.model import Frame
+
+_TYPE = r"(?:[a-zA-Z_$][\w$]*\.)+[A-Z][\w$]*|[A-Z][\w$]*(?:Exception|Error)"
+_HEADER = re.compile(
+    rf'(?:Exception in thread ".*?" |=> )?(?P<type>{_TYPE})'
+    r"(?::(?P<message>.*)| at (?P<file>[\w$-]+\.\w+):(?P<line>-?\d{1,9}))?$"
+)
+_FRAME = re.compile(
+    r"(?:at )?(?:[\w.@-]*/){0,2}(?P<function>[\w$]+\.[^()]+?) ?"
+    r"\((?:(?P<file>[\w$ -]+\.(?:java|kts?|scala|groovy|gradle|clj))(?::(?P<line>-?\d{1,9}))?"
+    r"|Native Method|Unknown Source(?::\d+)?|SourceFile:\d+|<generated>)\)(?: ~?\[.*)?$"
+)
+_OMITTED = re.compile(r"\[?\.\.\.(?: \d+ .*|\])?$|at |\(\.\.\..*\)$")
+_CAUSED_BY = "Caused by:"
+
+
+@dataclass(slots=True)
+class _Throwable:
+    error_type: str | None = None
+    message: list[str] = field(default_factory=list)
+    frames: list[Frame] = field(default_factory=list)
+
+    def take_heading(self, text: str) -> None:
+        header = _HEADER.match(text)
+        self.error_type = header["type"] if header else None
+        self.message = [(header["message"] or "").strip() if header else text]
+        if header and header["file"]:  # Gradle's short format
+            self.frames.append(Frame(header["file"], None, int(header["line"])))
+
+
+def names_throwable(text: str) -> bool:
+    """Whether a trace could start with this line."""
+    return bool(_HEADER.match(text.strip()))
+
+
+def jvm_trace(lines: Sequence[Line]) -> Cause | None:
+    start = None
+    for index, line in enumerate(lines):
+        text = line.text.strip()
+        if start is not None and text.startswith("at ") and _frame(text):
+            return thrown(lines[start:])
+        if names_throwable(text.removeprefix(_CAUSED_BY)):
+            start = index
+    return None
+
+
+def thrown(lines: Sequence[Line]) -> Cause:
+    """The innermost cause of a trace that starts with the first of these lines.
+
+    It may lack a type, as in Spock, or frames. The wrappers' frames follow the cause's own,
+    since Java leaves out those that they share.
+    """
+    chain, last = _chain(lines)
+    if not chain:
+        return Cause()
+    cause = chain[-1]
+    frames = (frame for throwable in reversed(chain) for frame in throwable.frames)
+    message = "\n".join(cause.message).strip()
+    if not cause.frames:  # nothing marks the end of the message, so keep one paragraph
+        message = message.partition("\n\n")[0]
+    span = lines[0].number, last
+    return Cause(message, cause.error_type, frames=tuple(dict.fromkeys(frames)), lines=span)
+
+
+def within(lines: Sequence[Line], cause: Cause) -> Sequence[Line]:
+    """A heading and the lines after it, as far as the trace goes."""
+    last = cause.lines[1] if cause.lines else lines[0].number
+    return [line for line in lines if line.number <= last]
+
+
+def _chain(lines: Sequence[Line]) -> tuple[list[_Throwable], int]:
+    """The throwables, outermost first, and the number of their last line."""
+    chain = [_Throwable()]
+    last = 0
+    for line in _unsuppressed(lines):
+        text, current = line.text.strip(), chain[-1]
+        if text.startswith(_CAUSED_BY):
+            chain.append(current := _Throwable())
+            text = text.removeprefix(_CAUSED_BY).strip()
+        if not current.message:
+            if text:
+                current.take_heading(text)
+        elif frame := _frame(text):
+            current.frames.append(frame)
+        elif not current.frames:
+            if not _OMITTED.match(text):
+                current.message.append(text)
+        elif text and not _OMITTED.match(text):
+            break
+        last = line.number if text else last
+    return [throwable for throwable in chain if throwable.message], last
+
+
+def _unsuppressed(lines: Sequence[Line]) -> list[Line]:
+    """A suppressed exception has causes of its own, which only their depth tells apart."""
+    kept = []
+    depth = None
+    for line in lines:
+        text = line.text.lstrip()
+        indent = len(line.text) - len(text)
+        if depth is None and text.startswith("Suppressed: "):
+            depth = indent
+        elif depth is not None and text and indent < depth:
+            depth = None
+        if depth is None:
+            kept.append(line)
+    return kept
+
+
+def _frame(text: str) -> Frame | None:
+    if ")" not in text or not (found := _FRAME.match(text)):
+        return None
+    if " " in found["function"] and not text.startswith("at "):
+        return None
+    return Frame(found["file"], found["function"], int(found["line"]) if found["line"] else None)

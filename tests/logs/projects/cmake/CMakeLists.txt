@@ -1,0 +1,16 @@
+cmake_minimum_required(VERSION 3.20)
+project(shop CXX)
+find_package(GTest REQUIRED)
+include(GoogleTest)
+enable_testing()
+
+add_executable(cart_test cart_test.cc)
+target_link_libraries(cart_test GTest::gmock_main)
+gtest_discover_tests(cart_test TEST_FILTER "Cart.AddsUp:Cart.Passes")
+add_executable(till_test till_test.cc)
+
+add_test(NAME receipt COMMAND sh -c "echo printing; echo 'error: out of paper'; exit 1")
+add_test(NAME waits COMMAND sleep 5)
+set_tests_properties(waits PROPERTIES TIMEOUT 1)
+add_test(NAME crashes COMMAND sh -c "kill -SEGV $$")
+add_test(NAME warms_up COMMAND sh -c "if mkdir warm; then echo 'the cache is cold'; exit 1; fi")

@@ -1,0 +1,7 @@
+package shop;
+
+class Price {
+    int gross() {
+        return net + 1;
+    }
+}
