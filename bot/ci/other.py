@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from bot.ci.protocol import Examination, NotReady, Report, Rerun, RerunState
 from bot.ci.readings import doubting, join
-from bot.ci.reports import digest
+from bot.ci.reports import digest, mind_merge_queue
 from bot.github import Annotation, CheckRun, Forbidden, Gone, NotFound, RepoClient, Unavailable
 from bot.logs import Kind, Reading, read_log
 from bot.policy.jobs import Job, Outcome, Run
@@ -44,7 +44,7 @@ class OtherChecks:
             started_at=started_at,
             completed_at=None if report.outcome is Outcome.RUNNING else report.at,
         )
-        return [(run, job)]
+        return [(mind_merge_queue(run), job)]
 
     async def examine(self, repo: RepoClient, run: Run, job: Job) -> Examination:
         if job.outcome is not Outcome.FAILED:

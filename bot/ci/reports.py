@@ -1,5 +1,7 @@
 """GitHub's statuses and check runs, in the providers' words."""
 
+import re
+from dataclasses import replace
 from datetime import UTC, datetime
 from hashlib import sha256
 
@@ -7,10 +9,11 @@ from yarl import URL
 
 from bot.ci.protocol import Report
 from bot.github import CheckRun, Status
-from bot.policy.jobs import Outcome
+from bot.policy.jobs import Outcome, Run
 
 MAX_URL = 2000
 
+_QUEUE_BRANCH = re.compile(r"gh-readonly-queue/.+/pr-(\d{1,9})-[0-9a-f]+")
 _STATES = {"success": Outcome.PASSED, "failure": Outcome.FAILED, "error": Outcome.FAILED}
 _CONCLUSIONS = {
     "success": Outcome.PASSED,
@@ -66,6 +69,12 @@ def report_from_check_run(check: CheckRun, default_branch: str = "") -> Report:
         branch_names=tuple(filter(None, [branch, default_branch])),
         summary=check.output.summary,
     )
+
+
+def mind_merge_queue(run: Run) -> Run:
+    """A run of a merge queue's temporary branch is its PR's, and no branch's."""
+    queue = _QUEUE_BRANCH.fullmatch(run.branch or "")
+    return replace(run, branch=None, head=None, pull=int(queue[1]), queued=True) if queue else run
 
 
 def web_link(url: str) -> str:

@@ -1,17 +1,15 @@
 """Workflow runs and jobs, in the providers' words. No I/O."""
 
-import re
 from typing import NamedTuple, Self
 
-from bot.ci.reports import digest, outcome_of, web_link
+from bot.ci.reports import digest, mind_merge_queue, outcome_of, web_link
 from bot.github import WorkflowJob, WorkflowRun
 from bot.policy.jobs import Job, Outcome, Run
 
 NAME = "actions"
 
 # Other events, such as `workflow_run`, name the default branch but may check out anything.
-_BRANCH_EVENTS = {"push", "schedule", "workflow_dispatch"}
-_QUEUE_BRANCH = re.compile(r"gh-readonly-queue/.+/pr-(\d{1,9})-[0-9a-f]+")
+_BRANCH_EVENTS = {"push", "schedule", "workflow_dispatch", "merge_group"}
 
 
 class Locator(NamedTuple):
@@ -36,9 +34,8 @@ def run_from(run: WorkflowRun, repository_id: int) -> Run:
     source, ref = run.head_repository, run.head_branch
     ours = source is not None and source.id == repository_id
     on_pull = run.event.startswith("pull_request")
-    queue = _QUEUE_BRANCH.fullmatch(ref or "") if ours and not on_pull else None
-    on_branch = ours and run.event in _BRANCH_EVENTS and not queue
-    return Run(
+    on_branch = ours and run.event in _BRANCH_EVENTS
+    translated = Run(
         key=run_key(run.id),
         provider=NAME,
         sha=run.head_sha,
@@ -49,12 +46,12 @@ def run_from(run: WorkflowRun, repository_id: int) -> Run:
         attempt=run.run_attempt,
         branch=ref if on_branch else None,
         head=f"{source.owner}:{ref}" if source and ref and (on_pull or on_branch) else None,
-        pull=int(queue[1]) if queue else _pull(run, repository_id) if on_pull else None,
-        queued=queue is not None,
+        pull=_pull(run, repository_id) if on_pull else None,
         merged=on_pull and run.event != "pull_request_target",
         # Two runs of one PR head may have been merged into different bases.
-        code=run.head_sha if on_branch or queue else run_key(run.id),
+        code=run.head_sha if on_branch else run_key(run.id),
     )
+    return mind_merge_queue(translated)
 
 
 def job_from(job: WorkflowJob) -> Job:

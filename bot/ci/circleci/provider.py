@@ -12,7 +12,7 @@ from bot.ci.circleci.links import Link, ListedJob, listed_jobs, outcome_of, pars
 from bot.ci.circleci.output import read_job
 from bot.ci.endpoint import Obstacle, names_repository
 from bot.ci.protocol import Examination, NotReady, Report, Rerun, RerunState
-from bot.ci.reports import digest, web_link
+from bot.ci.reports import digest, mind_merge_queue, web_link
 from bot.github import RepoClient
 from bot.logs import Reading
 from bot.policy.jobs import Job, Outcome, Run
@@ -81,7 +81,7 @@ class CircleCI:
             started_at=build.start_time or job.started_at,
             completed_at=build.stop_time or job.completed_at,
         )
-        return Examination(run, job, reading)
+        return Examination(mind_merge_queue(run), job, reading)
 
     async def rerun(self, repo: RepoClient, jobs: Sequence[tuple[Run, Job]]) -> list[Rerun]:
         results = []
@@ -137,7 +137,7 @@ class CircleCI:
             started_at=run.created_at,
             completed_at=None if listed.outcome is Outcome.RUNNING else report.at,
         )
-        return run, job
+        return mind_merge_queue(run), job
 
     async def _workflow_jobs(self, repo: RepoClient, sha: str, link: Link) -> list[ListedJob]:
         api = self._reachable(repo, link)

@@ -13,7 +13,7 @@ from bot.ci.jenkins.console import ConsoleReader
 from bot.ci.jenkins.links import Link, Subject, classic_url, parse_link, subject_of
 from bot.ci.protocol import Examination, NotReady, Report, Rerun, RerunState
 from bot.ci.readings import doubting, read_stream, shows, with_causes
-from bot.ci.reports import digest
+from bot.ci.reports import digest, mind_merge_queue
 from bot.ci.results import with_results
 from bot.github import RepoClient
 from bot.logs import Failure, Kind, Reading
@@ -73,7 +73,7 @@ class Jenkins:
             started_at=started_at,
             completed_at=None if report.outcome is Outcome.RUNNING else report.at,
         )
-        return [(run, job)]
+        return [(mind_merge_queue(run), job)]
 
     async def examine(self, repo: RepoClient, run: Run, job: Job) -> Examination:
         try:
@@ -136,7 +136,8 @@ class Jenkins:
         if any(_repeats(other, build, repo.full_name, run.sha) for other in later):
             return
         # Either of these may be the rebuild that an earlier request started.
-        if history.in_queue or any(other.building and not other.actions for other in later):
+        starting = any(other.building and not other.checkouts(repo.full_name) for other in later)
+        if history.in_queue or starting:
             raise NotReady("a build of this job is waiting to start")
         await api.rebuild(path, build.number)
 
