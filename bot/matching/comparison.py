@@ -8,6 +8,7 @@ from bot.matching.frames import is_test_file, same_place, split_place
 from bot.matching.masking import mask
 from bot.matching.names import same_function, same_test
 from bot.matching.signature import ASSERTION, Signature
+from bot.matching.values import Values
 from bot.matching.vocabulary import Words, is_specific, words
 
 _SNIP = re.compile(r"\[(?:\.\.\.|…)\]|[<\[(]snip(?:ped)?[>\])]|(?:\.\.\.|…)\W{0,2}$")
@@ -22,8 +23,9 @@ class Likeness(IntEnum):
 
 
 def same_failure(a: Signature, b: Signature) -> bool:
+    """Generic text without a test, such as an exit code, is not even the same as itself."""
     if a.key == b.key:
-        return True
+        return a.test is not None or not a.generic
     related = about_one_test(a, b) or share_a_cause(a, b)
     return related and compare_errors(a, b) is Likeness.SAME
 
@@ -74,18 +76,23 @@ def compare_errors(a: Signature, b: Signature, *, across_tests: bool = False) ->
 
 def clash(a: Signature, b: Signature, *, across_tests: bool = False) -> bool:
     """Whether anything but their messages tells them apart."""
-    return (
-        (a.error_type != b.error_type and not {a.error_type, b.error_type} & _VAGUE_TYPES)
-        or bool(a.expected and b.expected and not set(a.expected) & set(b.expected))
-        or bool(a.outcome and b.outcome and a.outcome != b.outcome)
-        or (_frames_clash(a, b) or _statements_clash(a, b) if not across_tests else False)
-        or bool(
-            across_tests
-            and a.shared_frame
-            and b.shared_frame
-            and not same_place(a.shared_frame, b.shared_frame)
-        )
+    if a.error_type != b.error_type and not {a.error_type, b.error_type} & _VAGUE_TYPES:
+        return True
+    if values_clash(a, Values(b.expected, b.outcome)):
+        return True
+    if a.context and b.context and words(a.context) != words(b.context):
+        return True
+    if not across_tests:
+        return _frames_clash(a, b) or _statements_clash(a, b)
+    return bool(
+        a.shared_frame and b.shared_frame and not same_place(a.shared_frame, b.shared_frame)
     )
+
+
+def values_clash(signature: Signature, values: Values) -> bool:
+    ours, theirs = set(signature.expected), set(values.expected)
+    outcomes = {signature.outcome, values.outcome} - {""}
+    return bool(ours and theirs and not ours & theirs) or len(outcomes) > 1
 
 
 def _is_imported(file: str, a: Signature, b: Signature) -> bool:
@@ -100,13 +107,13 @@ def _frames_clash(a: Signature, b: Signature) -> bool:
     for cut, whole in ((a, b), (b, a)):
         # A pasted trace may lack its inner frames. That is assumed only if little else can be it.
         terse = not split_place(cut.frames[0])[1] and not cut.message and not cut.source_line
-        if (terse or not cut.generic) and any(same_place(cut.frames[0], f) for f in whole.frames):
+        if (terse or cut.specific) and any(same_place(cut.frames[0], f) for f in whole.frames):
             return False
     return True
 
 
 def _statements_clash(a: Signature, b: Signature) -> bool:
-    if is_specific(words(a.message)) and not a.generic:
+    if a.specific:
         raised = a.error_type not in (None, ASSERTION) and a.frames and b.frames
         if raised or _spell_out_the_message(a, b):
             return False  # the statement was edited, but the error and its place identify it

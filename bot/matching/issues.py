@@ -9,7 +9,7 @@ from bot.logs import Failure, Kind, read_excerpt
 from bot.matching import mentions as naming
 from bot.matching.comparison import about_one_test
 from bot.matching.frames import split_place
-from bot.matching.markdown import Block, Document, parse_markdown
+from bot.matching.markdown import Block, Document, parse_markdown, without_table
 from bot.matching.mentions import Mention
 from bot.matching.names import parse_name
 from bot.matching.quotes import Quote, code_spans, looks_like_an_error
@@ -30,6 +30,8 @@ _SOURCE = re.compile(
     r"(?m)^\s*(?:(?:async )?def |func |fn |(?:it|test|describe)[( ]['\"]|@Test|import |for \w+ in "
     r"|while |\$ |[-+]{3} [ab]/|(?:public|private) )|[;{]$"
 )
+
+_TOTALS = re.compile(r"(?i)\bfail\w*|.*\b(?:exit (?:code|status)|passed|tests run)\b.*")
 
 logger = logging.getLogger(__name__)
 
@@ -168,7 +170,7 @@ def _read_passage(title: str, index: int, passage: Passage) -> Account:
 
 def _exhibits(document: Document, title: str, in_title: list[Mention]) -> tuple[Exhibit, ...]:
     found = [_fenced(block) for block in document.blocks[:MAX_PIECES] if not is_rule(block)]
-    loose = re.sub(r"(?m)^`([^`\n]+)`$", r"\1", document.prose)
+    loose = re.sub(r"(?m)^`([^`\n]+)`$", r"\1", without_table(document.prose))
     traces = _traces(loose)
     found.append(Exhibit(traces, Quote(loose), any(trace.says_how for trace in traces)))
     names = {mention.text for mention in in_title}
@@ -184,11 +186,19 @@ def _exhibits(document: Document, title: str, in_title: list[Mention]) -> tuple[
 def _fenced(block: Block) -> Exhibit:
     traces = _traces(block.text)
     if traces:
-        return Exhibit(traces, Quote(block.text), any(trace.says_how for trace in traces))
+        shows_error = any(trace.says_how for trace in traces) or _has_more_errors(block, traces)
+        return Exhibit(traces, Quote(block.text), shows_error)
     if _SOURCE_LANGUAGES.fullmatch(block.language) and _SOURCE.search(block.text):
         return Exhibit((), shows_error=False)
     one_line = "\n" not in block.text.strip()
     return Exhibit((), Quote(block.text, fragment=one_line), looks_like_an_error(block.text))
+
+
+def _has_more_errors(block: Block, traces: tuple[Trace, ...]) -> bool:
+    """Whether the block shows an error that the readers could not tie to its test."""
+    tests = [trace.signature.name.key for trace in traces if trace.signature.name]
+    others = (line for line in block.text.split("\n") if not any(t in line.lower() for t in tests))
+    return any(looks_like_an_error(_TOTALS.sub("", line)) for line in others)
 
 
 def _traces(text: str) -> tuple[Trace, ...]:

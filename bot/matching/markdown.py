@@ -13,7 +13,7 @@ _PARSER = MarkdownIt("commonmark", {"html": False}).disable(["inline", "referenc
 _PRE = re.compile(r"<pre\b[^>]{0,200}>(?:\s*<code\b[^>]{0,200}>)?|(?:</code>\s*)?</pre>")
 _RUN_IN_FENCE = re.compile(r"(?<=[^\s`>*-]) ?(```+)(?!`)|(?<=```) (?=```)")
 _TAG = re.compile(r"</?(?:details|summary|p|b|i|em|strong|div|blockquote|h\d)(?: [^>\n]{0,99})?>")
-_TABLE_ROW = re.compile(r"(?m)^\| ?([^|\n]*?) ?\|$|(?<= )\|$")
+_TABLE_EDGE = re.compile(r"(?m)^\|(?: *\|)*|(?<!\d )\|[ |]*$")
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,15 +46,21 @@ def parse_markdown(text: str) -> Document:
     return Document(tuple(blocks), _plain("\n".join(lines)))
 
 
+def without_table(text: str) -> str:
+    """A log copied from a web page that lays it out as a table."""
+    return _TABLE_EDGE.sub("", text) if f"\n{text}".count("\n|") > 1 else text
+
+
 def _block(info: str, content: str, *, quoted: bool) -> Block:
     if len(info) > 20 or " " in info:  # the log began on the fence's own line
         info, content = "", f"{info}\n{content}"
-    return Block(textwrap.dedent(_TABLE_ROW.sub(r"\1", content)), info.lower(), quoted)
+    return Block(textwrap.dedent(without_table(content)), info.lower(), quoted)
 
 
 def _is_quotation(lines: list[str]) -> bool:
     """As opposed to the one line that pytest or Jest points at."""
-    return sum(line.lstrip().startswith(">") for line in lines) > 1
+    marked = sum(line.lstrip().startswith(">") for line in lines)
+    return marked > 1 or (len(lines) == 1 and bool(re.match(r"> ?[^\s\d]", lines[0])))
 
 
 def _with_pre_fenced(text: str) -> str:

@@ -57,6 +57,8 @@ _NUMBERS = re.compile(
     rf"(?P<category>{_CATEGORY})|{_NUMBER}|(?P<mixed>(?<![A-Za-z\d])[A-Za-z]*\d[A-Za-z\d]*)"
 )
 _RANDOM = re.compile(r"[0-9a-fA-F]{6,}$|.*\d[A-Za-z]+\d|(?=.{6})[a-zA-Z]*\d+[a-z]|\d+[A-Z]\w{4}")
+_TOKEN = re.compile(r"(?<![\w-])[\w-]{16,}")
+_CASE_CHANGE = re.compile(r"[a-z][A-Z\d]|[A-Z][A-Z\d]|\d[A-Za-z]")
 _DIGITS = re.compile(r"\d+")
 _MASK_RUN = re.compile(r"-?#(?:[ ,.:/_+-]{0,3}#)*")
 _FLAT_LIST = re.compile(r"(?<=[\[{])[^\[\]{}\n]{3,200}(?=[\]}])")
@@ -72,7 +74,8 @@ def mask(text: str) -> str:
     text = _URL.sub(_host_and_path, text)
     text = _SOURCE_PATH.sub("", _ABSOLUTE_PATH.sub(_file_name, text))
     text = _SETTINGS.sub(lambda settings: re.sub(r"=[\w.-]+", f"={MASK}", settings[0]), text)
-    text = _NUMBERS.sub(_unless_category, _NOISE.sub(MASK, text))
+    text = _TOKEN.sub(_unless_a_name, _NOISE.sub(MASK, text))
+    text = _NUMBERS.sub(_unless_category, text)
     return _FLAT_LIST.sub(_in_order, _MASK_RUN.sub(MASK, text))
 
 
@@ -98,6 +101,13 @@ def _file_name(path: re.Match[str]) -> str:
     return name if "." in name.strip(".") or _MACHINE_FOLDER.match(text) else text
 
 
+def _unless_a_name(token: re.Match[str]) -> str:
+    """Random Base64 changes case far more often than a name in camel case."""
+    text = token[0]
+    mixed = text.lower() != text != text.upper() and not re.search(r"[a-z]{6}|[A-Z]{7}", text)
+    return MASK if mixed and len(_CASE_CHANGE.findall(text)) > 0.27 * len(text) else text
+
+
 def _unless_category(number: re.Match[str]) -> str:
     if number["category"]:
         return number[0]
@@ -108,5 +118,5 @@ def _unless_category(number: re.Match[str]) -> str:
 
 def _in_order(items: re.Match[str]) -> str:
     """The order of a collection is the commonest thing to vary; its members are not."""
-    separator = ", " if ", " in items[0] else " "
+    separator = ", " if ", " in items[0] or re.search("['\":]", items[0]) else " "
     return separator.join(sorted(items[0].split(separator)))

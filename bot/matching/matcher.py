@@ -6,20 +6,19 @@ from dataclasses import dataclass
 from enum import IntEnum, StrEnum
 from functools import cached_property
 
-from bot.logs import Failure, Kind
-from bot.matching.comparison import Likeness, about_one_test, clash, compare_errors, share_a_cause
+from bot.logs import Kind
+from bot.matching.comparison import Likeness, about_one_test, compare_errors, share_a_cause
 from bot.matching.frames import split_place
 from bot.matching.issues import Account, Exhibit, KnownIssue, Trace
 from bot.matching.masking import mask
-from bot.matching.messages import reworded
 from bot.matching.names import Name, parse_name, same_test
-from bot.matching.quotes import Quote
+from bot.matching.quoting import names_the_test, quoted_lines
 from bot.matching.rules import Rule
-from bot.matching.signature import Signature, short_type, signature_of
-from bot.matching.vocabulary import Words, contains, is_specific, telling, words
+from bot.matching.signature import Signature
+from bot.matching.subject import Subject
+from bot.matching.vocabulary import contains, is_specific, words
 
 MAX_EXCERPT_LENGTH = 2000
-_MAX_SEARCHED = 8000
 
 # These fail every time, so no report that lacks them can be about them.
 _MISTAKE_TYPE = re.compile(
@@ -60,42 +59,6 @@ class Strength(IntEnum):
     RULE = 3
     TEST_AND_QUOTE = 4
     TEST_AND_CAUSE = 5
-
-
-@dataclass(frozen=True)
-class Subject:
-    """A failure, with what every comparison needs worked out once."""
-
-    failure: Failure
-    job: str = ""
-
-    @cached_property
-    def signature(self) -> Signature:
-        return signature_of(self.failure)
-
-    @cached_property
-    def lines(self) -> list[Words]:
-        return [words(line) for line in self.signature.message.split("\n") if line]
-
-    @cached_property
-    def error(self) -> str:
-        said = (self.failure.error_type, self.failure.message[:_MAX_SEARCHED])
-        return ": ".join(filter(None, said))
-
-    @cached_property
-    def error_words(self) -> Words:
-        return words(mask(reworded(self.error)))
-
-    @cached_property
-    def searched(self) -> str:
-        """What rules see. A test's excerpt also has its source and output, which prove nothing."""
-        if self.failure.test is None:
-            return f"{self.error}\n{self.failure.excerpt[:_MAX_SEARCHED]}"
-        functions = (frame.function or "" for frame in self.failure.frames[:50])
-        return "\n".join([self.error, self.failure.message[:_MAX_SEARCHED], *functions])
-
-    def is_named(self, name: Name) -> bool:
-        return self.signature.name is not None and same_test(self.signature.name, name)
 
 
 Finding = tuple[Strength, Match]
@@ -198,7 +161,7 @@ class _Matcher:
         for trace in exhibit.traces:
             if strength := self._by_trace(trace):
                 yield self._found(strength, account, trace.excerpt)
-        if exhibit.quote and (excerpt := self._by_quote(exhibit, exhibit.quote)):
+        if excerpt := self._by_quote(exhibit):
             strength = Strength.TEST_AND_QUOTE if self.namings else Strength.QUOTE
             yield self._found(strength, account, excerpt)
 
@@ -219,51 +182,18 @@ class _Matcher:
 
     def _spans_tests(self, known: Signature) -> bool:
         seen = self.subject.signature
-        if known.generic or seen.generic:
-            said = any(account.any_test for account in self.accounts)
-            return said and known.shared_frame is not None and seen.shared_frame is not None
-        return self._is_open_to_it or known.cause_key in self.issue.spanning
+        if known.specific and seen.specific:
+            return self._is_open_to_it or known.cause_key in self.issue.spanning
+        said = any(account.any_test for account in self.accounts)
+        return said and known.shared_frame is not None and seen.shared_frame is not None
 
-    def _by_quote(self, exhibit: Exhibit, quote: Quote) -> str | None:
-        subject, seen = self.subject, self.subject.signature
-        own = self._stands_for_its_test
-        if self.issue.umbrella or not (own or seen.test is None or self._is_open_to_it):
+    def _by_quote(self, exhibit: Exhibit) -> str | None:
+        if self.issue.umbrella:
             return None
-        if self._is_overruled(exhibit, quote):
-            return None
-        if quote.fragment and self._has_fragment(quote, own=own):
-            return quote.text
-        if not subject.lines or not (own or (is_specific(subject.lines[0]) or not seen.generic)):
-            return None
-        download = seen.kind is Kind.INFRASTRUCTURE
-        found = [quote.find(line, download=download) for line in subject.lines]
-        lines = sorted({index for index in found if index is not None})
-        if None in found or not (own or download or is_specific(sum(subject.lines, ()))):
-            return None
-        return "\n".join(quote.lines[index] for index in lines)
-
-    def _is_overruled(self, exhibit: Exhibit, quote: Quote) -> bool:
-        """Where a reader understood the text, its reading stands: mere words cannot add to it."""
-        seen = self.subject.signature
-        types = set(map(short_type, quote.error_types))
-        if seen.test and seen.error_type and types and seen.error_type not in types:
-            return True
-        for trace in exhibit.traces:
-            known = trace.signature
-            if not trace.says_how or (known.test is None and seen.test is None):
-                continue
-            if known.test and not self._is_its_test(trace):
-                return not (quote.flattened and self.namings)
-            if clash(known, seen) or not (quote.flattened or quote.fragment):
-                return True
-        return False
-
-    def _has_fragment(self, quote: Quote, *, own: bool) -> bool:
-        phrase = sum(quote.words, ())
-        enough = own or (is_specific(phrase) and len(phrase) >= 4 and len(telling(phrase)) >= 2)
-        if own and len(phrase) < 2:
-            return False  # an exception's name alone is no better than the test's
-        return enough and contains(self.subject.error_words, phrase)
+        own = self._stands_for_its_test or names_the_test(exhibit, self.subject)
+        if own or self.subject.failure.test is None or self._is_open_to_it:
+            return quoted_lines(exhibit, self.subject, own=own)
+        return None
 
     def _name_suffices(self) -> bool:
         """Only if the issue shows no other error for the test, and the failure could be chance."""
@@ -275,14 +205,25 @@ class _Matcher:
         stopped = failure.kind is not Kind.TEST and _STOPPED.search(self.subject.error)
         if stopped and not _ABOUT_A_HANG.search(self.issue.title):
             return False
-        return not any(map(self._shows_another_error, self.accounts))
+        return self._parameters_fit() and not any(map(self._shows_another_error, self.accounts))
+
+    def _parameters_fit(self) -> bool:
+        """With no error to compare, another named case of a test is as good as another test."""
+        name = self.subject.signature.name
+        named = [m.name for a in self.accounts for m in a.mentions if self.subject.is_named(m.name)]
+        cases = {words(mask(each.parameters)) for each in named} or {()}
+        return () in cases or (name is not None and words(mask(name.parameters)) in {*cases, ()})
 
     def _shows_another_error(self, account: Account) -> bool:
         if any(rule.patterns and self._is_in_scope(rule) for rule in account.rules):
             return True
         seen = self.subject.signature
         for exhibit in account.exhibits:
-            if exhibit.shows_error and not exhibit.traces and exhibit.quote:
+            if (
+                exhibit.shows_error
+                and exhibit.quote
+                and not any(t.says_how for t in exhibit.traces)
+            ):
                 phrase = sum(exhibit.quote.words, ())[-1:] if exhibit.quote.fragment else ()
                 if " " in exhibit.quote.text or not contains(self.subject.error_words, phrase):
                     return True

@@ -33,7 +33,8 @@ _GO_PACKAGE_BEFORE = re.compile(
     r"(?:x/)?([a-z][\w/.-]*): (?:[a-z]+ ){0,2}`?$"
 )
 _LOOKS_LIKE_A_TEST = re.compile(
-    r"(?:^|[./:# ])(?:test[_A-Z-]|Test[A-Z_/]|should[A-Z_])|(?:\w(?:Tests?|IT|Spec|Suite)|tests)[.#:]+\w"
+    r"(?:^|[./:# ])(?:test[_A-Z-]|Test[A-Z_/]|should[A-Z_])"
+    r"|(?:\w(?:Tests?|IT|Spec|Suite)|tests)[.#:]+\w"
 )
 _LOOKS_LIKE_CODE = re.compile(r"\w_\w|[a-z][A-Z]|::|#\w")
 _WHOLE_FILE = re.compile(rf"\.{EXTENSIONS}(?::\d+)*$")
@@ -55,7 +56,7 @@ _UMBRELLA = re.compile(
 )
 _ANY_TEST = re.compile(
     r"(?i)(?<!not )\b(?:any|every|random|various|different|whichever|arbitrary)\W{1,4}"
-    r"(?:\w+ )?(?:test|spec|example)s?\b(?! (?:run|job|machine|runner|order))"
+    r"(?:\w+ )?(?:test|spec|example)s?\b(?! (?:run|job|machine|runner|order)\b)"
     r"|\bnot (?:specific|tied|limited) to (?:one|a|any|this)\b"
 )
 

@@ -26,6 +26,8 @@ _REWORDINGS = tuple(
         (r"(?:thrown: \")?Exceeded timeout of \d+ ?ms for a test\.", "Exceeded timeout."),
         (r"(?i)(lambda expression in \S+) that uses .*?(?= was not fulfilled)", r"\1"),
         (r"(?m)^\s*(?:npm (?:ERR!|error)|\[(?:ERROR|FATAL)\]|##\[error\])", ""),
+        (r"Timed out \d+ms waiting for (expect\(.*)", r"\1 failed"),
+        (r"(?m) at \S{1,200} line \d+\.$", ""),
         (r"thread '[^'\n]*'(?: \(\d+\))? panicked", "panicked"),
         (r" \[recovered(?:, repanicked)?\]| // Object\.is equality| // deep equality", ""),
     ]
@@ -45,7 +47,7 @@ _ADVICE = re.compile(
 _MEASUREMENT = re.compile(
     r"(?:Max|Greatest) (?:absolute|relative) difference|(?:x|y|a|b|ACTUAL|DESIRED): (?:array|\[)"
     r"|Mismatch at ind|First \d+ mismatches|\[[\d, ]+\]: |At index \d+ diff|First differing element"
-    r"|Omitting \d+ identical|Error Trace:|Test: |@@ "
+    r"|Omitting \d+ identical|Error Trace:|Test: |@@ |Timeout: +\d+ms$"
 )
 _DIFF_HEADER = re.compile(r"[-+]+ ?(?i:expected|actual|received)\b")
 _DIFF_LINE = re.compile(r"[-+?](?![-+]{2})")
@@ -61,6 +63,10 @@ def gist(message: str, *, download: bool = False) -> str:
     masked = (mask_download if download else mask)("\n".join(_with_diff_folded(lines)))
     kept = dict.fromkeys(line.strip() for line in masked.split("\n") if words(line))
     return "\n".join(_bounded(line) for line in list(kept)[:MAX_LINES])
+
+
+def without_advice(line: str) -> str:
+    return _ADVICE.sub("", line)
 
 
 def reworded(text: str) -> str:

@@ -17,7 +17,7 @@ _HOOK = re.compile(r"(\"(?:before|after) (?:each|all)\" hook).*?(?: (?:for|in) \
 _WHERE = re.compile(r", where (?:GetParam\(\)|TypeParam) = .*| with data set .*")
 _CLASS_LAST = re.compile(r"([\w$]+)(\[.*\])? ?\(((?:\w+\.)+[\w$]+|[A-Z]\w*Tests?|Test\w+)\)(.*)")
 _ARGUMENTS = re.compile(r"([\w.:#/\\$ -]*\w)([\[(].*[\])])")
-_SUBTEST = re.compile(r"((?:.*?[./ ])??(?:Test|Fuzz|Example)\w*(?:/Test\w+)*)/(\S+)")
+_SUBTEST = re.compile(r"((?:.*?[./ ])??(?:Test|Fuzz|Example)\w*(?:/Test\w+)*)/(?!Test\w)(\S+)")
 _INSTANCE = re.compile(r"(?:\w+/)?(\w+)(?:/\d+)?\.(\w+)(?:/(\w+))?")  # gtest
 _CODE = re.compile(r"(?:[\w-]+ (?=\S*(?:::|\.)\w))?[\w.:#/\\$@-]+")
 _TEST_PREFIX = re.compile(r"^test_?(?=.)")
@@ -102,7 +102,7 @@ def _parse_code(text: str) -> Name | None:
     if not _CODE.fullmatch(text) and not _SUBTEST.fullmatch(text):
         return None
     text = re.sub(r"(?<![^./ ])Test/(?=[A-Z])", "Test", text)  # one Go test that runs a suite
-    if (instance := _INSTANCE.fullmatch(text)) and "/" in text and text[0].isupper():
+    if (instance := _INSTANCE.fullmatch(text)) and "/" in text and instance[1][0].isupper():
         text, parameters = f"{instance[1]}.{instance[2]}", instance[3] or parameters
     elif subtest := _SUBTEST.fullmatch(text):
         text, parameters = subtest[1], subtest[2] + parameters

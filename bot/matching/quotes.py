@@ -1,12 +1,14 @@
 """Error text that no reader can parse: damaged, from an unknown tool, or a phrase in a sentence."""
 
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
 from bot.matching.masking import mask, mask_download
-from bot.matching.messages import reworded
-from bot.matching.vocabulary import Words, words
+from bot.matching.messages import reworded, without_advice
+from bot.matching.values import Values, values_of
+from bot.matching.vocabulary import Words, contains, words
 
 MAX_LINES = 400
 _FLATTENED = 600  # a line this long has lost its line ends
@@ -14,9 +16,11 @@ _FLATTENED = 600  # a line this long has lost its line ends
 _ERROR = re.compile(
     r"(?i)(?:error|exception)\b|\b(?:fail(?:ed|ure|s)?|fatal|panic\w*|assert\w*|expected|refused"
     r"|timed? ?out|exceeded|cannot|can't|could ?n[o']t|unable|denied|abort\w*|invalid|unexpected"
-    r"|no (?:such|space)|not (?:found|empty)|did ?n[o']t|already|reset|hang up|killed|deadlock"
+    r"|no (?:such|space|\w+ found)|not (?:found|empty)|did ?n[o']t|already|reset|hang up"
+    r"|killed|deadlock"
     r"|segmentation|mismatch\w*|broken|closed|missing|want)\b|\bE(?:CONN|ADDR|TIMED|NO|PIPE|BUSY)"
 )
+_PREFIX_END = re.compile(r"^|[^\w\s]|^ ?[A-Z]+ |(?i:error|exception) ")
 _TYPE = re.compile(r"\b[A-Z]\w*(?:Error|Exception)\b")
 _CODE_SPAN = re.compile(r"(?<!`)(`{1,2})([^`\n]{4,600})\1|\"([^\"\n]{12,300})\"")
 
@@ -28,15 +32,23 @@ class Quote:
 
     @cached_property
     def lines(self) -> tuple[str, ...]:
-        return tuple(reworded(self.text).split("\n")[:MAX_LINES])
+        return tuple(map(_trimmed, reworded(self.text).split("\n")[:MAX_LINES]))
+
+    @cached_property
+    def masked(self) -> tuple[str, ...]:
+        return tuple(mask("\n".join(self.lines)).split("\n"))
 
     @cached_property
     def words(self) -> tuple[Words, ...]:
-        return tuple(map(words, mask("\n".join(self.lines)).split("\n")))
+        return tuple(map(words, self.masked))
 
     @cached_property
     def download_words(self) -> tuple[Words, ...]:
         return tuple(map(words, mask_download("\n".join(self.lines)).split("\n")))
+
+    @cached_property
+    def values(self) -> Values:
+        return values_of("\n".join(self.lines), None)
 
     @property
     def flattened(self) -> bool:
@@ -47,15 +59,23 @@ class Quote:
         return set(_TYPE.findall(self.text))
 
     def find(self, wanted: Words, *, download: bool = False) -> int | None:
-        """The line that ends in these words. One that goes on may say something else."""
-        needle = f" {' '.join(wanted)} "
-        lines = self.download_words if download else self.words
-        for index, line in enumerate(lines):
-            if wanted and line[-len(wanted) :] == wanted:
-                return index
-            if len(self.lines[index]) > _FLATTENED and needle in f" {' '.join(line)} ":
+        """The line that says these words, after a prefix at most."""
+        for index, line in enumerate(self.download_words if download else self.words):
+            if download or len(self.lines[index]) > _FLATTENED:
+                if contains(line, wanted):
+                    return index
+            elif line[-len(wanted) :] == wanted and wanted in _endings(self.masked[index]):
                 return index
         return None
+
+
+def _endings(masked: str) -> Iterator[Words]:
+    """What is left of a line after each thing that could be a prefix."""
+    return (words(masked[end.end() :]) for end in _PREFIX_END.finditer(masked))
+
+
+def _trimmed(line: str) -> str:
+    return line if len(line) > _FLATTENED else without_advice(line)
 
 
 def looks_like_an_error(text: str) -> bool:

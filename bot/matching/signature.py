@@ -10,7 +10,7 @@ from bot.matching.frames import file_name, is_test_file, places, project_frames,
 from bot.matching.messages import gist, reworded
 from bot.matching.statements import statement_at
 from bot.matching.values import NEAR, values_of
-from bot.matching.vocabulary import is_specific, words
+from bot.matching.vocabulary import is_specific, telling, words
 
 ASSERTION = "AssertionError"
 
@@ -25,6 +25,11 @@ _BARE_COMPARISON = re.compile(
     r"(?i)assert |expect(?:ed|ing)?\b|failed asserting|\w+ differ:|not equal|value of:"
     r"|assertion `left \S+ right` failed$|\S+ != \S+$|assert\.\w+\(\) failure"
 )
+_GOT_AND_WANT = re.compile(r"\bwant(?:ed)?\b|\bexpected\b.*\b(?:got|actual|was)\b")
+_CI_CHATTER = re.compile(
+    r"travis_|section_(?:start|end)|##\[|\[Pipeline\]|The command |Done\. Your"
+)
+_CONTEXT_LINES = 2
 _NETWORK = re.compile(r"(?i)network|connect|\bE[A-Z_]{6,}\b|resolve|fetch|download|space|\b5\d\d\b")
 
 
@@ -41,6 +46,7 @@ class Signature:
     frames: tuple[str, ...] = ()  # the project's, as `file:function`, innermost first
     expected: tuple[str, ...] = ()  # see `Values`
     outcome: str = ""
+    context: str = ""  # masked lines below the message, if no reader knew the tool that printed it
 
     @property
     def key(self) -> str:
@@ -53,24 +59,35 @@ class Signature:
             "".join(self.frames[:1]),
             "".join(self.expected[:1]),
             "" if self.outcome == NEAR else self.outcome,
+            " ".join(words(self.context)),
         )
 
     @property
     def cause_key(self) -> str:
         """Equal across tests that share one specific cause."""
-        return self.key if self.generic else _digest(*self._error, self.shared_frame or "")
+        if self.generic or self.context:
+            return self.key
+        return _digest(*self._error, self.shared_frame or "")
 
     @property
     def generic(self) -> bool:
         """Whether unrelated failures say the same, so that it means nothing without its test."""
+        if self.test is None:
+            return not (self.specific or self.shared_frame)
+        # What a test asserts is its own affair, in whatever words and through whichever helper.
+        in_test = not self.frames or any(is_test_file(split_place(f)[0]) for f in self.frames)
+        return not self.specific or (self.error_type == ASSERTION and in_test)
+
+    @property
+    def specific(self) -> bool:
+        """Whether its message is more than stock words or a comparison of two values."""
         headline = self.message.partition("\n")[0]
-        if self.test and _BARE_COMPARISON.match(headline):
-            return True
+        if self.test and (_BARE_COMPARISON.match(headline) or _GOT_AND_WANT.search(headline)):
+            return False
         if self.kind is Kind.INFRASTRUCTURE and _NETWORK.search(self.message):
-            return False
-        if self.test is None and self.shared_frame:
-            return False
-        return not is_specific(words(self.message))
+            return True
+        said = words(self.message)
+        return bool(telling(said)) if self.kind is Kind.BUILD else is_specific(said)
 
     @property
     def name(self) -> names.Name | None:
@@ -108,7 +125,21 @@ def signature_of(failure: Failure) -> Signature:
         frames=places(frames),
         expected=values.expected,
         outcome=values.outcome,
+        context="\n".join(lines_below(failure)[:_CONTEXT_LINES]) if is_guessed(failure) else "",
     )
+
+
+def is_guessed(failure: Failure) -> bool:
+    """Whether its message is only the likeliest line of a step, which may be a mere heading."""
+    return failure.kind is Kind.STEP and not (failure.test or failure.frames)
+
+
+def lines_below(failure: Failure) -> list[str]:
+    """The masked lines of the excerpt that follow the message and say something."""
+    last = failure.message.strip().rpartition("\n")[2].strip()[:100]
+    below = failure.excerpt.partition(last)[2].split("\n")[1:] if last else []
+    masked = (gist(line) for line in below[:12] if not _CI_CHATTER.match(line))
+    return [line for line in masked if telling(words(line))]
 
 
 def short_type(error_type: str) -> str:

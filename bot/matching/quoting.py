@@ -1,0 +1,130 @@
+"""Whether pasted text quotes a failure, where comparing signatures cannot tell."""
+
+import re
+
+from bot.logs import Kind
+from bot.matching.comparison import about_one_test, clash, values_clash
+from bot.matching.issues import Exhibit
+from bot.matching.masking import mask
+from bot.matching.names import parse_name
+from bot.matching.quotes import Quote, looks_like_an_error
+from bot.matching.signature import short_type
+from bot.matching.subject import Subject
+from bot.matching.vocabulary import Words, contains, is_specific, telling, words
+
+_LINES_COMPARED = 4  # below a guessed message
+_SHORTEST_PHRASE = 4  # words, for a phrase to stand without a test
+_NOT_FAILED = re.compile(r"(?i)\b(?:pass(?:ed)?|(?<!not )ok|skip(?:ped)?|pending|run)\b|[✓✔√]")
+_AFTER_A_NAME = {"failed", "fail", "failure", "flaky"}
+
+
+def quoted_lines(exhibit: Exhibit, subject: Subject, *, own: bool) -> str | None:
+    """The lines that show the failure. `own` is whether they are known to be about its test."""
+    quote = exhibit.quote
+    if quote is None:
+        return None
+    if subject.failure.kind is Kind.INFRASTRUCTURE and (fault := _same_fault(exhibit, subject)):
+        return fault
+    if _is_overruled(exhibit, quote, subject, own=own):
+        return None
+    if quote.fragment and _phrase_is_in_error(quote, subject, own=own):
+        return quote.text
+    found = _message_in(quote, subject, own=own) or _whole_in_excerpt(quote, subject)
+    return "\n".join(quote.lines[index] for index in sorted(set(found))) or None
+
+
+def names_the_test(exhibit: Exhibit, subject: Subject) -> bool:
+    """Whether a log too damaged for the readers still shows this test failing."""
+    name, quote = subject.signature.name, exhibit.quote
+    if not (name and name.own and quote) or any(t.signature.test for t in exhibit.traces):
+        return False
+    own, groups = (words(mask(" ".join(part))) for part in (name.own, name.groups))
+    for line, said in zip(quote.lines, quote.words, strict=True):
+        if not contains(said, own) or _NOT_FAILED.search(line.lower().replace(name.own[-1], "")):
+            continue
+        if not name.described:
+            if any(subject.is_named(parse_name(word.strip(":,'\"`"))) for word in line.split()):
+                return True
+        elif _ends_with(said, own) and set(groups) <= set().union(*quote.words):
+            return True
+    return False
+
+
+def _ends_with(line: Words, name: Words) -> bool:
+    return (line[:-1] if line[-1] in _AFTER_A_NAME - {name[-1]} else line)[-len(name) :] == name
+
+
+def _is_overruled(exhibit: Exhibit, quote: Quote, subject: Subject, *, own: bool) -> bool:
+    """Where a reader understood the text, its reading stands: mere words cannot add to it."""
+    seen = subject.signature
+    types = set(map(short_type, quote.error_types))
+    if seen.test and seen.error_type and types and seen.error_type not in types:
+        return True
+    if seen.test and values_clash(seen, quote.values):
+        return True
+    for trace in exhibit.traces:
+        known = trace.signature
+        if not trace.says_how or not (known.test or seen.test or (known.frames and seen.frames)):
+            continue
+        if known.test and not about_one_test(known, seen):
+            return not (quote.flattened and own)
+        understood = bool(known.test or known.frames) and not (quote.flattened or quote.fragment)
+        if understood or clash(known, seen):
+            return True
+    return False
+
+
+def _same_fault(exhibit: Exhibit, subject: Subject) -> str | None:
+    """A network fault takes several lines, and the issue may have kept another than the cause."""
+    for trace in exhibit.traces:
+        fault = words(trace.signature.message)
+        is_fault = trace.signature.kind is Kind.INFRASTRUCTURE and not trace.signature.generic
+        if is_fault and any(contains(line, fault) for line in subject.excerpt.download_words):
+            return trace.excerpt
+    return None
+
+
+def _phrase_is_in_error(quote: Quote, subject: Subject, *, own: bool) -> bool:
+    phrase = sum(quote.words, ())
+    if own:
+        enough = len(phrase) > 1  # an exception's name alone is little better than the test's
+    else:
+        enough = len(phrase) >= _SHORTEST_PHRASE and len(telling(phrase)) > 1
+    return enough and contains(subject.error_words, phrase)
+
+
+def _message_in(quote: Quote, subject: Subject, *, own: bool) -> list[int]:
+    download = subject.failure.kind is Kind.INFRASTRUCTURE
+    found = [quote.find(line, download=download) for line in subject.lines]
+    lines = [index for index in found if index is not None]
+    if not lines or None in found:
+        return []
+    below = _lines_below_in(quote, subject, after=max(lines))
+    if below is None:
+        return []
+    said = [word for index in below for word in quote.words[index]]
+    specific = subject.signature.specific or is_specific(said)
+    return lines + below if own or specific else []
+
+
+def _lines_below_in(quote: Quote, subject: Subject, *, after: int) -> list[int] | None:
+    """None if the issue and the log both go on from the message, but differently."""
+    theirs = [i for i in range(after + 1, len(quote.lines)) if telling(quote.words[i])]
+    count = min(len(theirs), len(subject.lines_below), _LINES_COMPARED)
+    ours = subject.lines_below[:count]
+    found = [index for index in map(quote.find, ours) if index is not None]
+    return found if len(found) == count else None
+
+
+def _whole_in_excerpt(quote: Quote, subject: Subject) -> list[int]:
+    """The log has every line of the issue's, and its own message adds no other error."""
+    seen = subject.signature
+    if seen.test or (seen.specific and looks_like_an_error(subject.error)):
+        return []
+    lines = [index for index, line in enumerate(quote.words) if telling(line)]
+    enough = len(lines) > 2 or any(
+        looks_like_an_error(quote.lines[index]) and is_specific(quote.words[index])
+        for index in lines
+    )
+    shown = set(subject.excerpt.words)
+    return lines if enough and all(quote.words[index] in shown for index in lines) else []

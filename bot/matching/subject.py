@@ -1,0 +1,57 @@
+"""A failure, with what its comparisons need worked out once."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+from bot.logs import Failure
+from bot.matching.masking import mask
+from bot.matching.messages import reworded
+from bot.matching.names import Name, same_test
+from bot.matching.quotes import Quote
+from bot.matching.signature import Signature, is_guessed, lines_below, signature_of
+from bot.matching.vocabulary import Words, words
+
+_MAX_SEARCHED = 8000
+
+
+@dataclass(frozen=True)
+class Subject:
+    failure: Failure
+    job: str = ""
+
+    @cached_property
+    def signature(self) -> Signature:
+        return signature_of(self.failure)
+
+    @cached_property
+    def lines(self) -> list[Words]:
+        return [words(line) for line in self.signature.message.split("\n") if line]
+
+    @cached_property
+    def lines_below(self) -> list[Words]:
+        """What follows a message that may be only a heading."""
+        return list(map(words, lines_below(self.failure))) if is_guessed(self.failure) else []
+
+    @cached_property
+    def excerpt(self) -> Quote:
+        return Quote(self.failure.excerpt[:_MAX_SEARCHED])
+
+    @cached_property
+    def error(self) -> str:
+        said = (self.failure.error_type, self.failure.message[:_MAX_SEARCHED])
+        return ": ".join(filter(None, said))
+
+    @cached_property
+    def error_words(self) -> Words:
+        return words(mask(reworded(self.error)))
+
+    @cached_property
+    def searched(self) -> str:
+        """What rules see. A test's excerpt also has its source and output, which prove nothing."""
+        if self.failure.test is None:
+            return f"{self.error}\n{self.excerpt.text}"
+        functions = (frame.function or "" for frame in self.failure.frames[:50])
+        return "\n".join([self.error, self.failure.message[:_MAX_SEARCHED], *functions])
+
+    def is_named(self, name: Name) -> bool:
+        return self.signature.name is not None and same_test(self.signature.name, name)

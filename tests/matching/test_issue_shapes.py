@@ -1,0 +1,70 @@
+"""Issues in the shapes that people write, each with recurrences and near misses."""
+
+import tomllib
+from functools import cache
+from pathlib import Path
+
+import pytest
+
+from bot.logs import read_log
+from bot.matching import Index, IssueText, Passage, read_issue
+
+ISSUES = [
+    issue
+    for path in sorted(Path(__file__).with_name("fixtures").glob("*.toml"))
+    for issue in tomllib.loads(path.read_text(encoding="utf-8"))["issue"]
+]
+CASES = [
+    pytest.param(issue["number"], log, id=f"{issue['number']}: {log['why']}")
+    for issue in ISSUES
+    for log in issue["log"]
+]
+REPORTS = (
+    "mindspore-msrun.log",
+    "mxnet-11801.txt",
+    "mxnet-19877.txt",
+    "pytorch-20063.txt",
+    "pytorch-dist-autograd.log",
+)
+
+
+def known(number, title, *texts):
+    return read_issue(IssueText(number, title, tuple(Passage(text, True) for text in texts)))
+
+
+@cache
+def index(line_end):
+    return Index(
+        known(
+            issue["number"],
+            issue["title"],
+            *(text.replace("\n", line_end) for text in [issue["body"], *issue.get("comments", [])]),
+        )
+        for issue in ISSUES
+    )
+
+
+@pytest.mark.parametrize("line_end", ["\n", "\r\n"], ids=["lf", "crlf"])
+@pytest.mark.parametrize(("number", "log"), CASES)
+def test_a_log_matches_its_own_issue_or_none(number, log, line_end):
+    [failure] = read_log([log["text"].encode()]).failures
+
+    match, similar = index(line_end).match(failure), index(line_end).near_miss(failure)
+
+    found = (match.basis, match.issue) if match else ("near miss" if similar else "none", similar)
+    assert found == (log["expect"], None if log["expect"] == "none" else number)
+
+
+@pytest.mark.parametrize("name", REPORTS)
+def test_a_real_report_matches_itself_and_no_other(shared, name):
+    texts = [(shared / "reports" / each).read_text(encoding="utf-8") for each in REPORTS]
+    reports = Index(known(number, "CI fails", text) for number, text in enumerate(texts))
+    own = REPORTS.index(name)
+
+    failures = read_log([texts[own].encode()]).failures
+
+    assert failures
+    for failure in failures:
+        match = reports.match(failure)
+        assert (match.issue, match.basis) == (own, "signature")
+        assert reports.match(failure, exclude={own}) is None
