@@ -119,8 +119,10 @@ class _Handler(ContentHandler):
             if len(self.recovered) < MAX_FAILURES:
                 self.recovered.append(failures[0])
         else:
-            distinct = {(f.error_type, f.message): f for f in reversed(failures)}
-            self.failures += sorted(distinct.values(), key=lambda failure: failure.lines)
+            distinct: dict[tuple[str | None, str], Failure] = {}
+            for failure in failures:
+                distinct.setdefault((failure.error_type, failure.message), failure)
+            self.failures += distinct.values()
 
 
 def read_junit(stream: BinaryIO) -> Reading:

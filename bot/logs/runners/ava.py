@@ -8,6 +8,7 @@ from itertools import pairwise
 from bot.logs.passages import PASSAGE_LINES, filled, joined, shown
 from bot.logs.reader import Cause, Hit, Kind, Line, Reader, on
 from bot.logs.report import Report
+from bot.logs.runners.totals import expect_totals
 from bot.logs.traces.javascript import javascript_error, javascript_trace
 
 _RULE = "─"
@@ -24,6 +25,7 @@ class Ava(Reader):
 
     @on(r"^ *(?:✘|×) \[fail\]: ")
     def listed(self, hit: Hit) -> None:
+        expect_totals(self.report, hit)
         self._listed.append(hit.line)
         self.report.expect(len(self._listed))
 

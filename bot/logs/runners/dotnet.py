@@ -7,6 +7,7 @@ from itertools import takewhile
 from bot.logs.passages import following, indented, up_to
 from bot.logs.reader import Cause, Failure, Hit, Kind, Line, Reader, on
 from bot.logs.report import Report
+from bot.logs.runners.totals import expect_totals
 from bot.logs.traces.dotnet import dotnet_error
 
 _DURATION = r"(?:< )?\d[\d a-z]*"
@@ -32,6 +33,7 @@ class Dotnet(Reader):
         above = next(hit.before())
         heading = re.match(rf" *(?:Failed|X) +(.+?)(?: \[{_DURATION}\])?$", above.text)
         if heading:
+            expect_totals(self.report, hit)
             lines = up_to(following(hit), _END)
             self._fail(heading[1], [above, *lines], dotnet_error(lines[1:]))
 
@@ -45,7 +47,7 @@ class Dotnet(Reader):
         if cause.frames:
             self._fail(hit["test"], lines, cause)
 
-    @on(r"^(?P<clock>\[xUnit\.net [\d:.]+\])? +(?P<test>\S.*) \[FAIL\]$")
+    @on(r"^(?P<clock>\[xUnit\.net [\d:.]+\])? *(?P<test>\S.*) \[FAIL\]$")
     def xunit_failure(self, hit: Hit) -> None:
         """xUnit's own line, which is all there is under its console runner or in a quiet run."""
         lines = [hit.line] if hit["clock"] else _without_output(indented(following(hit)))

@@ -1,31 +1,49 @@
-"""Jasmine's console reporter, also in Protractor."""
+"""Jasmine, with its console reporter or jasmine-spec-reporter."""
 
 import re
 
 from bot.logs.passages import block, first_text, following
 from bot.logs.reader import Failure, Hit, Kind, Reader, on
+from bot.logs.report import Report
+from bot.logs.runners.totals import expect_totals
 from bot.logs.traces.javascript import javascript_error, name_pattern
 
 _END = re.compile(r"\d+\) |Pending:|\d+ specs?, |Suite error: ")
+_DASH = re.compile(r"^  - ")
 _LABEL = re.compile(r" *(?:Message|Stack|Stacktrace):$")
 
 
 class Jasmine(Reader):
     name = "jasmine"
 
+    def __init__(self, report: Report) -> None:
+        super().__init__(report)
+        self._under_banner = False
+
+    @on(r"^\* +(Failures|Pending) +\*$")
+    def banner(self, hit: Hit) -> None:
+        self._under_banner = hit[1] == "Failures"
+
     @on(r"^ *\d+\) (?P<test>.+)$", r"^Suite error: (?P<test>)")
     def failure(self, hit: Hit) -> None:
-        if first_text(hit.after(1)) != "Message:":
+        opening = first_text(hit.after(1))
+        if not (opening == "Message:" or (self._under_banner and opening.startswith("- "))):
             return
+        expect_totals(self.report, hit)
         lines = block(following(hit), _END)
         body = [line for line in lines[1:] if not _LABEL.match(line.text)]
+        body[:1] = [line._replace(text=_DASH.sub("  ", line.text)) for line in body[:1]]
         cause = javascript_error(body)
         kind = Kind.TEST if hit["test"] else Kind.CRASH
         self.report.failed(hit["test"] or None, lines, cause, kind=kind, part=str(hit.line.number))
 
-    @on(r"^\d+ specs?, (\d{1,9}) failures?\b")
+    @on(
+        r"^\d+ specs?, (\d{1,9}) failures?\b",
+        r"^Executed \d+ of \d+ specs? (?:\((\d{1,9}) FAILED\))?",
+    )
     def totals(self, hit: Hit) -> None:
-        self.report.ended(int(hit[1]))
+        self._under_banner = False
+        self.report.ended(int(hit[1] or 0))
 
     @staticmethod
     def command(failure: Failure) -> list[str] | None:

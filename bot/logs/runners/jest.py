@@ -6,10 +6,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import islice
 
-from bot.logs.passages import LABEL, block, following, indent, shown
+from bot.logs.passages import LABEL, block, following, indent, indented, shown, up_to
 from bot.logs.reader import Cause, Failure, Hit, Kind, Line, Reader, on
 from bot.logs.report import Report
-from bot.logs.traces.javascript import javascript_error, name_pattern, within_file
+from bot.logs.runners.totals import expect_totals
+from bot.logs.traces.javascript import ERROR, javascript_error, name_pattern, within_file
 
 _SUITE = re.compile(r" ?FAIL +(?P<id>(?:.+ )??(?P<path>\S+\.\w+))(?: \([^()]*\))?$")
 _END = re.compile(r" *(?:● |(?:FAIL|PASS) +\S|Test Suites: |LOGGING RETRY )")
@@ -46,17 +47,26 @@ class Jest(Reader):
         cause = javascript_error(lines[1:])
         if not (title == _BROKEN_SUITE or _is_jests(lines, cause, under_suite=bool(suite))):
             return
+        expect_totals(self.report, hit)
         cause = within_file(cause, path)
         run = self._runs[hit["label"]]
         run.suites.add(suite)
         if title == _BROKEN_SUITE:
             kind = Kind.CRASH if _WORKER_DIED.search(cause.message) else Kind.BUILD
             self.report.failed(None, lines, cause, kind=kind)
-        elif run.to_repeat[title]:
-            run.to_repeat[title] -= 1
         else:
-            run.printed[title] += 1
-            self.report.failed(title, lines, cause, part=str(hit.line.number))
+            self._fail(run, title, lines, cause)
+
+    @on(rf"^{LABEL}FAIL (?P<path>\S+\.[cm]?[jt]sx?)(?: \([^()]*\))?$")
+    def file_without_bullets(self, hit: Hit) -> None:
+        """jest-light-runner puts each title at the margin, with the error just below it."""
+        lines = up_to(following(hit), _END)[1:]
+        while len(lines) > 1 and lines[0].text[:1].strip() and ERROR.match(lines[1].text):
+            failure = indented(lines)
+            title, lines = failure[0].text.replace(" > ", " › "), lines[len(failure) :]
+            run = self._runs[hit["label"]]
+            run.suites.add(hit["path"])
+            self._fail(run, title, failure, within_file(javascript_error(failure[1:]), hit["path"]))
 
     @on(rf"^{LABEL}Summary of all failing tests$")
     def summary(self, hit: Hit) -> None:
@@ -92,6 +102,13 @@ class Jest(Reader):
         # A test is printed once for each of its errors.
         counted = run.printed.total() if failed == len(run.printed) else failed
         self.report.ended(counted, complete=" of " not in hit["rest"] or "skipped" in hit["rest"])
+
+    def _fail(self, run: _Run, title: str, lines: Sequence[Line], cause: Cause) -> None:
+        if run.to_repeat[title]:
+            run.to_repeat[title] -= 1
+        else:
+            run.printed[title] += 1
+            self.report.failed(title, lines, cause, part=str(lines[0].number))
 
     @staticmethod
     def command(failure: Failure) -> list[str] | None:

@@ -1,10 +1,10 @@
-"""Karma, with its own reporters or karma-mocha-reporter."""
+"""Karma, with its own reporters, karma-spec-reporter or karma-mocha-reporter."""
 
 import re
 from collections.abc import Iterator, Sequence
 from itertools import takewhile
 
-from bot.logs.passages import following, indent, indented, up_to
+from bot.logs.passages import PASSAGE_LINES, filled, following, indent, indented, up_to
 from bot.logs.reader import Hit, Kind, Line, Reader, on
 from bot.logs.report import Report
 from bot.logs.traces.javascript import javascript_error
@@ -25,6 +25,20 @@ class Karma(Reader):
     def failure(self, hit: Hit) -> None:
         lines = _report(hit)
         self.report.failed(hit["test"], lines, javascript_error(lines[1:]), part=hit["browser"])
+
+    @on(r"^ +✗ (?P<test>.+)$")
+    def listed(self, hit: Hit) -> None:
+        error = list(takewhile(lambda line: line.text.startswith("\t"), hit.after(PASSAGE_LINES)))
+        if not error:
+            return
+        titles, margin = [hit["test"]], indent(hit.line)
+        for line in filled(hit.before(PASSAGE_LINES)):
+            if line.text.startswith(" ") and indent(line) < margin:
+                titles, margin = [line.text.lstrip(), *titles], indent(line)
+            if margin <= 2:
+                break
+        test, cause = " ".join(titles), javascript_error(error)
+        self.report.failed(test, [hit.line, *error], cause, part=str(hit.line.number))
 
     @on(rf"^{_BROWSER} ERROR$")
     def browser_error(self, hit: Hit) -> None:

@@ -15,11 +15,12 @@ _TITLES = (
     re.compile(rf"(?P<name>test[_:].*)\((?P<suite>[A-Z][^()]*)\){_SITE}:?$"),
     re.compile(r"(?P<name>test_.*)#(?P<suite>[A-Z][^#]*)$"),
 )
+_BAR = r"(?:Progress: \|)?=* ?"  # a terminal would have erased the progress bar
 _TIME = r" \(\d[\d.]*s\)$"
 _END = re.compile(
     r" *(?:\d+\) )?(?:Failure|Error|Skipped):(?:$| test[_:])|(?:bin/)?rails test |={20}"
     r"|Finished (?:tests )?in |\d+ (?:runs|tests), \d+ assertions"
-    r"| ?(?:FAIL|ERROR|SKIP)[ \[]|.* (?:PASS|FAIL|ERROR|SKIP) \(\d"
+    rf"|{_BAR}(?:FAIL|ERROR|SKIP)[ \[]|.* (?:PASS|FAIL|ERROR|SKIP) \(\d"
 )
 _WRAPPER = re.compile(r"^Minitest::(?:Assertion|UnexpectedError): ")
 _TEST_FILE = re.compile(r"(?:_test|_spec|\btest_\w+)\.rb$")
@@ -29,7 +30,12 @@ _QUOTED_SOURCE = re.compile(r" +(?P<marked>=> +)?\d+:(?: (?P<code>.*))?$")
 class Minitest(Reader):
     name = "minitest"
 
-    @on(r"^ *(?:\d+\) )?(?:Failure|Error):$", r"^ ?(?:FAIL|ERROR)\[\"test_")
+    @on(r"^# Running(?::$| tests:$| tests with run options )", r"^Started with run options ")
+    def start(self, hit: Hit) -> None:
+        if not self.report.unfinished:  # each reporter prints its own header
+            self.report.began()
+
+    @on(r"^ *(?:\d+\) )?(?:Failure|Error):$", rf'^{_BAR}(?:FAIL|ERROR)\["test_')
     def titled_below(self, hit: Hit) -> None:
         title = next(hit.after(), hit.line)
         text = re.sub(_TIME, "", title.text.strip())
@@ -37,7 +43,7 @@ class Minitest(Reader):
             lines = up_to(hit.after(PASSAGE_LINES), _END)
             self._fail(text, [hit.line, title], _paragraphs(lines[1:]))
 
-    @on(rf"^ ?(?:FAIL|ERROR) (?P<title>.+#test_.+){_TIME}")
+    @on(rf"^{_BAR}(?:FAIL|ERROR) (?P<title>.+#test_.+){_TIME}")
     def titled_inline(self, hit: Hit) -> None:
         self._fail(hit["title"], [hit.line], _paragraphs(up_to(following(hit), _END)[1:]))
 

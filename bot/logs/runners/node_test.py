@@ -24,7 +24,7 @@ class NodeTest(Reader):
         self._depths = 0
         self._counted: int | None = None
 
-    @on(rf"^{LABEL} *✖ (?P<name>.+) \((?P<duration>[\d.]+)ms\)$")
+    @on(rf"^{LABEL} *✖ (?P<name>\S.*) \((?P<duration>[\d.]+)ms\)$")
     def failure(self, hit: Hit) -> None:
         key = hit["name"], hit["duration"]
         if self._counted is not None and key not in self._results:
@@ -60,6 +60,8 @@ class NodeTest(Reader):
             # The totals count a test whose subtest failed. Early releases gave it no cross.
             parents = len(self._results) - read if self._parents else self._depths
             self.report.ended(max(read, self._counted - parents))
+        elif read:
+            self.report.began()  # and never ended
         self._results, self._parents, self._depths, self._counted = {}, set(), 0, None
 
     @staticmethod

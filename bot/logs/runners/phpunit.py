@@ -6,6 +6,7 @@ from itertools import takewhile
 from bot.logs.passages import PASSAGE_LINES, filled, following, indent, up_to
 from bot.logs.reader import Failure, Hit, Reader, on
 from bot.logs.report import Report
+from bot.logs.runners.totals import expect_totals
 from bot.logs.traces.php import php_error
 
 _METHOD = re.compile(r"[\w\\]+::\w+")
@@ -37,6 +38,7 @@ class PhpUnit(Reader):
         cause = php_error(lines[1:])
         is_php = any((frame.path or "").endswith((".php", ".phpt")) for frame in cause.frames)
         if self._listing or is_php or cause.message.startswith("Failed asserting"):
+            expect_totals(self.report, hit)
             test = _ARGUMENTS.sub(lambda found: found["name"] or "", hit["title"])
             self.report.failed(test, lines, cause, part=str(hit.line.number))
 
@@ -45,6 +47,7 @@ class PhpUnit(Reader):
         body = list(takewhile(lambda line: _MARGIN.match(line.text), hit.after(PASSAGE_LINES)))
         if not body:
             return
+        expect_totals(self.report, hit)
         suites = (line.text for line in filled(hit.before(PASSAGE_LINES)) if not indent(line))
         test = f"{next(suites, '')}: {re.sub(_TIME, '', hit['title'])}".removeprefix(": ")
         cause = php_error([line._replace(text=_MARGIN.sub("", line.text)) for line in body])

@@ -7,6 +7,7 @@ from itertools import pairwise
 from bot.logs.passages import block, first_text, following, up_to
 from bot.logs.reader import Cause, Failure, Hit, Kind, Line, Reader, on
 from bot.logs.report import Report
+from bot.logs.runners.totals import expect_totals
 from bot.logs.traces.ruby import ruby_error
 
 _OPENING = re.compile(
@@ -33,6 +34,7 @@ class RSpec(Reader):
         if not _OPENING.match(first_text(hit.after(2))):  # a pending example has its reason here
             return
         lines = block(following(hit), _END)
+        expect_totals(self.report, hit)
         test = hit["title"].removesuffix(" FIXED")
         self._detailed.add(test)
         parts = _parts(lines)

@@ -15,6 +15,7 @@ _NOISE = re.compile(r" # time=.*$| in \d+ms$|^[A-Z]\w+ [\d.]+ - (?:\[\d+ ms\] - 
 _PERL = re.compile(r"#\s+Failed test\b")
 _KEY = re.compile(r" *(?P<key>\w+):(?: +(?P<value>.*))?$")
 _COMMENT = re.compile(r"^ *#(?! Subtest| tests \d| pass )(?: |$)")
+_BLOCK_SCALAR = re.compile(r"[|>][-+\d]*$")
 _LAST_LINES = 5
 
 
@@ -37,7 +38,10 @@ class Tap(Reader):
             return
         cause = _from_fields(fields) if fields else _from_text(lines[1:])
         test = _NOISE.sub("", hit["name"]).replace("\\#", "#") or f"test {hit['number']}"
-        if "operator" in fields and "duration_ms" not in fields:
+        if "tapCaught" in fields:  # node-tap names a thrown error's result after its message
+            cause = replace(cause, message=test, error_type=_scalar(fields, "type") or None)
+            test = _scalar(fields, "test") or test
+        elif "operator" in fields and "duration_ms" not in fields:
             test = f"{_tape_test(hit)} {test}".lstrip()
         self._read += 1
         self.report.failed(test, lines, cause, kind=_kind(fields), part=str(hit.line.number))
@@ -46,12 +50,16 @@ class Tap(Reader):
     def bailed_out(self, hit: Hit) -> None:
         self.report.doubt("the tests bailed out before the end")
 
-    @on(r"^# fail +(\d{1,9})$", r"^# \{ total: \d+, pass: \d+, fail: (\d{1,9})")
+    @on(
+        r"^# fail +(\d{1,9})$",
+        r"^# failed (\d{1,9})(?: of \d+)? tests?$",
+        r"^# \{ total: \d+, pass: \d+, fail: (\d{1,9})",
+    )
     def totals(self, hit: Hit) -> None:
         cancelled = re.match(r"# cancelled (\d{1,9})$", first_text(hit.after(1)))
         counted = int(hit[1]) + (int(cancelled[1]) if cancelled else 0)
         # Producers differ on whether a test counts as well as its failed subtest.
-        self.report.ended(max(min(self._read, counted), counted - self._parents))
+        self.report.ended(max(self._read, counted - self._parents))
         self._read = self._parents = self._last_margin = 0
 
     def _is_parent(self, hit: Hit) -> bool:
@@ -82,7 +90,7 @@ def _fields(lines: Sequence[Line]) -> dict[str, list[Line]]:
             break
         if indent(line) <= indent(lines[1]) and (found := _KEY.match(line.text)):
             value = fields[found["key"]] = []
-            if found["value"] and found["value"] not in ("|", "|-", "|+", ">", ">-"):
+            if found["value"] and not _BLOCK_SCALAR.match(found["value"]):
                 value.append(line._replace(text=found["value"]))
         else:
             value.append(line)

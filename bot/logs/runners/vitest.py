@@ -14,7 +14,7 @@ from bot.logs.traces.javascript import javascript_error, name_pattern, within_fi
 _FILE = r"(?:(?P<project>\|[^|]+\||[\w@/:.-]+(?: \(\w+\))?) +)?(?P<file>\S+\.\w+)(?::\d+:\d+)?"
 _FAIL = rf" *FAIL +{_FILE}(?: > (?P<name>.+)| \[ .+ \])$"
 _HEADING = re.compile(_FAIL)
-_END = re.compile(rf"{_FAIL}| *(?:⎯⎯|Test Files  )")
+_END = re.compile(rf"{_FAIL}| *(?:⎯⎯|Test Files  |Tests  \d)")
 _NOTES = re.compile(r"(?: \d+ms| \((?:retry x\d+|(?:initial run|\d+\w\w retry)[^()]*)\))+$")
 _COUNT = re.compile(r"(\d{1,9}) ([a-z]+)")
 
@@ -33,7 +33,12 @@ class Vitest(Reader):
         super().__init__(report)
         self._runs: defaultdict[str, _Run] = defaultdict(_Run)  # a monorepo's are interleaved
         self._listed: dict[str, tuple[Sequence[Line], Cause]] = {}
+        self._detailed: set[str] = set()
         self._error_below: tuple[int, str, Sequence[Line], Cause] = (0, "", (), Cause())
+
+    @on(rf"^{LABEL} +RUN  v\d+\.\d+\.\d+")
+    def start(self, hit: Hit) -> None:
+        self.report.began()
 
     @on(rf"^{LABEL} *× (?P<name>.+)$")
     def listed(self, hit: Hit) -> None:
@@ -54,18 +59,18 @@ class Vitest(Reader):
 
     @on(rf"^{LABEL}{_FAIL}")
     def failure(self, hit: Hit) -> None:
-        self._listed.clear()
         error, cause = self._error(hit)
         lines, cause = [next(following(hit)), *error], within_file(cause, hit["file"])
         if not hit["name"]:
             self.report.failed(None, lines, cause, kind=Kind.BUILD)
             return
-        test = f"{hit['file']} > {_NOTES.sub('', hit['name'])}"
         run = self._runs[hit["label"]]
-        if run.in_suites:
-            run.suites += 1
-        else:
+        test = None if run.in_suites else f"{hit['file']} > {_NOTES.sub('', hit['name'])}"
+        if test:
             run.printed[hit["project"], test] += 1
+            self._detailed.add(_leaf(test))
+        else:
+            run.suites += 1
         self.report.failed(test, lines, cause, part=str(hit.line.number))
 
     @on(rf"^{LABEL}(?:⎯)+ (?:Unhandled (?:Rejection|Error)|Uncaught Exception|Startup Error) ⎯")
@@ -92,7 +97,8 @@ class Vitest(Reader):
 
     def finish(self) -> None:
         for test, (lines, cause) in self._listed.items():
-            self.report.failed(test, lines, cause)
+            if _leaf(test) not in self._detailed:
+                self.report.failed(test, lines, cause)
 
     def _error(self, hit: Hit) -> tuple[Sequence[Line], Cause]:
         """Tests that failed alike are listed together, above one error."""
@@ -111,3 +117,8 @@ class Vitest(Reader):
         if not names or not re.fullmatch(r"\S+\.\w+", file):
             return None
         return ["npx", "vitest", "run", file, f"--testNamePattern={name_pattern(names[-1])}$"]
+
+
+def _leaf(test: str) -> str:
+    """How much of its file and suites a listed test has depends on the reporter and the release."""
+    return test.rpartition(" > ")[2]

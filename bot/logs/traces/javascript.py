@@ -20,7 +20,7 @@ _FRAMES = (
     ),
     re.compile(rf"\s*at (?:async )?(?P<function>)(?P<path>[^\s(]+?){_SITE}(?: <- .*)?(?: \{{|,)?$"),
     re.compile(rf"\s*[❯›] (?:(?P<function>.+) )?(?P<path>\S+?){_SITE}$"),
-    re.compile(rf"\s*(?P<function>[^\s@]*)@(?P<path>[^\s:]*[/.:]\S+?){_SITE}(?: <- .*)?$"),
+    re.compile(rf"\s*(?P<function>[^\s@]*)@(?P<path>[^\s:/.]*[/.:]\S+?){_SITE}(?: <- .*)?$"),
 )
 _FRAME_WITHOUT_SITE = re.compile(
     r"\s*(?:at .*(?:<anonymous>|<Jasmine>|\(native\)|\(index \d+\))|\.\.\. \d+ lines matching"
@@ -60,7 +60,8 @@ def javascript_trace(lines: Sequence[Line]) -> Cause | None:
 
 def within_file(cause: Cause, path: str | None) -> Cause:
     """Adds the test's file as the outermost frame, unless the stack reaches it."""
-    if not path or any((f.path or "").endswith(path.removeprefix("./")) for f in cause.frames):
+    names = {_file_name(frame.path or "") for frame in cause.frames}
+    if not path or _file_name(path) in names:
         return cause
     return replace(cause, frames=(*cause.frames, Frame(path)))
 
@@ -68,6 +69,10 @@ def within_file(cause: Cause, path: str | None) -> Cause:
 def name_pattern(name: str) -> str:
     """A JavaScript pattern that matches `name` literally."""
     return _SPECIAL_IN_PATTERN.sub(r"\\\g<0>", name)
+
+
+def _file_name(path: str) -> str:
+    return path.replace("\\", "/").rpartition("/")[2]
 
 
 def _error_at(lines: Sequence[Line], start: int) -> tuple[Cause, int]:

@@ -1,0 +1,10 @@
+"""For runners that print no header, and whose totals follow their failures."""
+
+from bot.logs.reader import Hit
+from bot.logs.report import Report
+
+
+def expect_totals(report: Report, failure: Hit) -> None:
+    """A failure shows that a run is under way, unless it is an annotation's copy of one."""
+    if not (report.unfinished or failure.line.flagged):
+        report.began()

@@ -1,0 +1,2 @@
+Given("a cart") { @cart = {} }
+When("I pay") { @cart.fetch(:vat) }

@@ -1,0 +1,6 @@
+import { test } from "vitest";
+
+test("sends a receipt", async () => {
+  Promise.reject(new Error("mail server is down"));
+  await new Promise((done) => setTimeout(done, 20));
+});
