@@ -58,6 +58,7 @@ class Execution:
     job: Job
     last_attempt: int  # a partial rerun copies the other jobs into its attempt
     examined: bool = False
+    awaited: bool = False  # examined without its log, which may yet appear
     doubt: str | None = None  # why its failures may not be all
     historic: bool = False  # learned from history, so nothing is written on its account
 

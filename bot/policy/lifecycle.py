@@ -40,10 +40,10 @@ def should_file(case: Case, thresholds: Thresholds) -> bool:
     return (case.proven and independent) or case.base_episodes >= thresholds.base_sightings_to_file
 
 
-def episodes(failures: Collection[datetime], passes: Collection[datetime]) -> int:
-    """How many of a check's failures are set apart from the one before by a pass."""
-    apart = sum(any(a < p < b for p in passes) for a, b in pairwise(sorted(failures)))
-    return apart + bool(failures)
+def episodes(failures: Collection[datetime], passes: Collection[datetime]) -> set[datetime]:
+    """A check's first failure, and each that a pass sets apart from the one before."""
+    ordered = sorted(failures)
+    return {*ordered[:1], *(b for a, b in pairwise(ordered) if any(a < p < b for p in passes))}
 
 
 def next_filing(

@@ -2,10 +2,8 @@
 
 import re
 from collections import Counter
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence, Set
 from dataclasses import dataclass
-
-from bot.policy.jobs import Job
 
 MIN_OCCURRENCES = 3
 COINCIDENCE = 0.05  # a trait is told only if luck would put all occurrences on it less often
@@ -18,10 +16,17 @@ class Trait:
     share_of_passes: float | None = None  # None for a test parameter, which passes do not show
 
 
-def traits_of(job: Job) -> frozenset[str]:
-    """A job's platform, its name, and each matrix value in that: `unit (3.9, macos)`."""
-    parts = (part.strip() for part in re.split(r"[(),]| / ", job.name))
-    return frozenset({job.name, job.platform, *parts}) - {""}
+def traits_of(name: str, platform: str) -> frozenset[str]:
+    """A job's platform, its name, and each part of that: `unit (3.9, macos)`, `linux-py2`."""
+    parts = re.split(r"[(),]| / " if "(" in name else r"[\s/_-]", name)
+    return frozenset({name, platform, *map(str.strip, parts)}) - {""}
+
+
+def peers(failing: Set[str], names: Set[str]) -> Set[str]:
+    """The jobs to compare with: the rest of the matrix, or failing that the whole workflow."""
+    matrices = {name.partition(" (")[0] for name in failing}
+    siblings = {name for name in names if name.partition(" (")[0] in matrices}
+    return siblings if siblings - failing else names
 
 
 def shared_traits(

@@ -7,6 +7,8 @@ import base64
 import binascii
 import re
 import zlib
+from collections import Counter
+from collections.abc import Iterable
 from datetime import datetime
 from enum import StrEnum
 
@@ -15,10 +17,12 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 from bot.matching import Signature
 
 STATUS = "<!-- flakebot:status -->"
+FLAKE = "<!-- flakebot:flake "
 SECTION_END = "<!-- flakebot:end -->"
 WAIVER_TITLE = "flakebot: quarantined flake"
+MAX_LESSONS = 20  # on one issue, so that its marker stays a few kilobytes
 
-_SECTION_START = re.compile(r"^<!-- flakebot:flake v1 ([\w=-]+) -->", re.MULTILINE)
+_SECTION_START = re.compile(rf"{FLAKE}v1 ([\w=-]+) -->")
 _WAIVER = re.compile(r"#(\d{1,9}) ")
 _MAX_MEMORY_BYTES = 1 << 20
 
@@ -55,12 +59,30 @@ class Memory(BaseModel):
     branch: str | None = None  # of a broken base
     checks: tuple[str, ...] = ()  # of a broken base
 
+    def taught(self, lessons: Iterable[Lesson]) -> tuple[Lesson, ...]:
+        """Its lessons with these added. When full, it forgets the causes that it repeats most."""
+        kept = {lesson.signature.key: lesson for lesson in self.lessons}
+        for lesson in lessons:
+            known = kept.setdefault(lesson.signature.key, lesson)
+            if known.pull not in (None, lesson.pull):
+                kept[lesson.signature.key] = known.model_copy(update={"pull": None})
+        while len(kept) > MAX_LESSONS:
+            causes = Counter(lesson.signature.cause_key for lesson in kept.values())
+            commonest = causes.most_common(1)[0][0]
+            del kept[[key for key in kept if kept[key].signature.cause_key == commonest][-1]]
+        return tuple(kept.values())
+
 
 def section(memory: Memory, text: str) -> str:
     """flakebot's part of an issue or of a comment on one."""
     packed = zlib.compress(memory.model_dump_json(exclude_defaults=True).encode())
     token = base64.urlsafe_b64encode(packed).decode()
-    return f"<!-- flakebot:flake v1 {token} -->\n{text.strip()}\n\n{SECTION_END}"
+    return f"{FLAKE}v1 {token} -->\n{text.strip()}\n\n{SECTION_END}"
+
+
+def with_memory(old_section: str, memory: Memory) -> str:
+    """The same words under a new marker."""
+    return section(memory, _SECTION_START.sub("", old_section).removesuffix(SECTION_END))
 
 
 def read_memory(body: str) -> Memory | None:

@@ -1,0 +1,100 @@
+"""The connection to SQLite or PostgreSQL."""
+
+import asyncio
+from collections.abc import AsyncIterator, Sequence
+from contextlib import AbstractAsyncContextManager, asynccontextmanager, nullcontext
+from typing import Any, TypeVar, TypeVarTuple
+
+from sqlalchemy import URL, Executable, Row, Select, event, make_url
+from sqlalchemy.dialects import postgresql, sqlite
+from sqlalchemy.exc import ArgumentError, InterfaceError, OperationalError
+from sqlalchemy.exc import TimeoutError as PoolTimeout
+from sqlalchemy.ext.asyncio import AsyncConnection, AsyncSession, create_async_engine
+
+from bot.store.tables import Table
+
+T = TypeVar("T")
+Ts = TypeVarTuple("Ts")
+
+OUTAGES = (OperationalError, InterfaceError, PoolTimeout)
+
+
+def parse_url(text: str) -> URL:
+    """The URL with a synchronous driver. Hosts write `postgres://`, which SQLAlchemy refuses."""
+    try:
+        url = make_url(text)
+    except (ArgumentError, ValueError):
+        raise ValueError("it is not a URL such as postgres://user:password@host/name") from None
+    backend = url.drivername.partition("+")[0]
+    if backend in ("postgres", "postgresql"):
+        return url.set(drivername="postgresql+psycopg")
+    if backend == "sqlite" and url.database and url.database != ":memory:":
+        return url.set(drivername="sqlite")
+    raise ValueError("it must be postgres://… or sqlite:///FILE")
+
+
+class Database:
+    """Each call is a transaction of its own, so none is ever open across other I/O."""
+
+    def __init__(self, url: URL) -> None:
+        self.url = url
+        self.is_sqlite = url.drivername == "sqlite"
+        if self.is_sqlite:
+            self._engine = create_async_engine(
+                url.set(drivername="sqlite+aiosqlite"), hide_parameters=True
+            )
+            event.listen(self._engine.sync_engine, "connect", prepare_sqlite)
+        else:
+            self._engine = create_async_engine(
+                url,
+                pool_size=6,
+                max_overflow=0,
+                connect_args={"connect_timeout": 5},
+                hide_parameters=True,
+            )
+        self._autocommit = self._engine.execution_options(isolation_level="AUTOCOMMIT")
+        # SQLite makes a second writer sleep and try again; a queue is both fairer and faster.
+        self._turn: AbstractAsyncContextManager[None] = (
+            asyncio.Lock() if self.is_sqlite else nullcontext()
+        )
+
+    async def close(self) -> None:
+        await self._engine.dispose()
+
+    def insert(self, table: type[Table]) -> postgresql.Insert | sqlite.Insert:
+        """An INSERT that can take ON CONFLICT."""
+        return sqlite.insert(table) if self.is_sqlite else postgresql.insert(table)
+
+    @asynccontextmanager
+    async def transaction(self) -> AsyncIterator[AsyncConnection]:
+        async with self._turn, self._engine.begin() as connection:
+            yield connection
+
+    async def write(self, *statements: Executable) -> int:
+        """Runs them in one transaction. Returns how many rows the last one changed."""
+        changed = 0
+        async with self.transaction() as connection:
+            for statement in statements:
+                changed = (await connection.execute(statement)).rowcount
+        return changed
+
+    async def rows(self, query: Select[*Ts]) -> Sequence[Row[*Ts]]:
+        async with AsyncSession(self._autocommit) as session:
+            return (await session.execute(query)).all()
+
+    async def all(self, query: Select[T]) -> list[T]:
+        return [row[0] for row in await self.rows(query)]
+
+    async def one(self, query: Select[T]) -> T:
+        (only,) = await self.all(query)
+        return only
+
+    async def first(self, query: Select[T]) -> T | None:
+        return next(iter(await self.all(query.limit(1))), None)
+
+
+def prepare_sqlite(connection: Any, _record: object) -> None:
+    cursor = connection.cursor()
+    for pragma in ("busy_timeout=30000", "foreign_keys=ON", "synchronous=NORMAL"):
+        cursor.execute(f"PRAGMA {pragma}")
+    cursor.close()

@@ -1,0 +1,75 @@
+"""The issues that flakebot follows, and who has vouched for their text."""
+
+from datetime import datetime
+from typing import Any
+
+from sqlalchemy import Select, select, update
+
+from bot.policy.verdicts import IssueState
+from bot.store.scoped import Scoped
+from bot.store.tables import Endorsement, Issue, Repository
+
+
+class Issues(Scoped):
+    async def get(self, number: int) -> Issue | None:
+        return await self.db.first(self._issues().where(Issue.number == number))
+
+    async def require(self, number: int) -> Issue:
+        return await self.db.one(self._issues().where(Issue.number == number))
+
+    async def all(self) -> list[Issue]:
+        return await self.db.all(self._issues().order_by(Issue.number))
+
+    async def changed_since(self, revision: int) -> list[Issue]:
+        return await self.db.all(self._issues().where(Issue.revision > revision))
+
+    async def unread(self, limit: int) -> list[int]:
+        """Open ones first, then the newest."""
+        query = select(Issue.number).where(Issue.repository_id == self.repository_id, Issue.unread)
+        order = (Issue.state != IssueState.OPEN, Issue.number.desc())
+        return await self.db.all(query.order_by(*order).limit(limit))
+
+    async def own(self, *, since: datetime | None = None) -> list[Issue]:
+        """flakebot's open issues, or all that it has filed since then."""
+        which = Issue.state == IssueState.OPEN if since is None else Issue.created_at >= since
+        return await self.db.all(self._issues().where(Issue.own, which).order_by(Issue.number))
+
+    async def labelled(self, label: str) -> list[Issue]:
+        """The open issues with this label, in any letter case."""
+        query = self._issues().where(Issue.state == IssueState.OPEN)
+        as_text = Issue.labels.cast(Issue.title.type)
+        candidates = await self.db.all(query.where(as_text.icontains(label, autoescape=True)))
+        return [issue for issue in candidates if label in map(str.casefold, issue.labels)]
+
+    async def save(self, number: int, **values: Any) -> None:
+        """Changes an issue in a way that may change what it matches, or adds one."""
+        advance = (
+            update(Repository)
+            .where(Repository.id == self.repository_id)
+            .values(issue_revision=Repository.issue_revision + 1)
+            .returning(Repository.issue_revision)
+        )
+        key = {"repository_id": self.repository_id, "number": number}
+        async with self.db.transaction() as connection:
+            values["revision"] = (await connection.execute(advance)).scalar_one()
+            changed = await connection.execute(update(Issue).filter_by(**key).values(values))
+            if not changed.rowcount:
+                await connection.execute(self.db.insert(Issue).values(key | values))
+
+    async def note(self, number: int, **values: Any) -> None:
+        """Changes bookkeeping that has no bearing on matching."""
+        await self.db.write(
+            update(Issue).filter_by(repository_id=self.repository_id, number=number).values(values)
+        )
+
+    async def endorse(self, number: int, login: str, act: str, at: datetime, digest: str) -> None:
+        values = {"number": number, "login": login, "act": act, "at": at, "digest": digest}
+        insert = self.db.insert(Endorsement).values(repository_id=self.repository_id, **values)
+        await self.db.write(insert.on_conflict_do_nothing())
+
+    async def endorsements(self, number: int) -> list[Endorsement]:
+        query = select(Endorsement).filter_by(repository_id=self.repository_id, number=number)
+        return await self.db.all(query)
+
+    def _issues(self) -> Select[Issue]:
+        return select(Issue).where(Issue.repository_id == self.repository_id)

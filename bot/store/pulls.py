@@ -1,0 +1,66 @@
+"""Pull requests, and the commits that have been their heads."""
+
+from datetime import datetime
+from typing import Any
+
+from sqlalchemy import Select, select, update
+
+from bot.store.scoped import Scoped
+from bot.store.tables import Head, Pull
+
+
+class Pulls(Scoped):
+    async def record(self, number: int, head_sha: str, updated_at: datetime, **facts: Any) -> None:
+        """A late event adds its head to the PR's past, and changes nothing else."""
+        key = {"repository_id": self.repository_id, "number": number}
+        facts |= {"head_sha": head_sha, "updated_at": updated_at}
+        pull = self.db.insert(Pull).values(key | facts)
+        head = self.db.insert(Head).values(key | {"sha": head_sha, "since": updated_at})
+        await self.db.write(
+            pull.on_conflict_do_update(
+                index_elements=key, set_=facts, where=Pull.updated_at <= updated_at
+            ),
+            head.on_conflict_do_update(
+                index_elements=["repository_id", "sha", "number"],
+                set_={"since": updated_at},
+                where=Head.since > updated_at,
+            ),
+        )
+
+    async def update(self, number: int, **values: Any) -> None:
+        await self.db.write(
+            update(Pull)
+            .where(Pull.repository_id == self.repository_id, Pull.number == number)
+            .values(values)
+        )
+
+    async def get(self, number: int) -> Pull | None:
+        return await self.db.first(self._pulls().where(Pull.number == number))
+
+    async def require(self, number: int) -> Pull:
+        return await self.db.one(self._pulls().where(Pull.number == number))
+
+    async def with_head(self, sha: str) -> list[Pull]:
+        """PRs that have or had this head: those that have it and are open first."""
+        numbers = select(Head.number).where(
+            Head.repository_id == self.repository_id, Head.sha == sha
+        )
+        pulls = await self.db.all(self._pulls().where(Pull.number.in_(numbers)))
+        return sorted(pulls, key=lambda pull: (pull.head_sha != sha, not pull.open, pull.number))
+
+    async def heads(self, number: int) -> dict[str, datetime]:
+        """Each commit that has been the PR's head, and since when."""
+        query = select(Head.sha, Head.since).where(
+            Head.repository_id == self.repository_id, Head.number == number
+        )
+        return {sha: since for sha, since in await self.db.rows(query)}  # noqa: C416
+
+    async def open(self) -> list[Pull]:
+        return await self.db.all(self._pulls().where(Pull.open))
+
+    async def target(self, branch: str) -> bool:
+        """Whether any PR targets the branch."""
+        return await self.db.first(self._pulls().where(Pull.base == branch)) is not None
+
+    def _pulls(self) -> Select[Pull]:
+        return select(Pull).where(Pull.repository_id == self.repository_id)

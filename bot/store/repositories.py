@@ -1,0 +1,42 @@
+"""Repositories, and the installations that they belong to."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from sqlalchemy import delete, func, select, update
+
+from bot.store.database import Database
+from bot.store.tables import Repository
+
+
+@dataclass(frozen=True)
+class Repositories:
+    db: Database
+
+    async def get(self, repository_id: int) -> Repository | None:
+        return await self.db.first(select(Repository).where(Repository.id == repository_id))
+
+    async def named(self, full_name: str) -> Repository | None:
+        same_name = func.lower(Repository.full_name) == full_name.lower()
+        return await self.db.first(select(Repository).where(same_name))
+
+    async def all(self) -> list[Repository]:
+        return await self.db.all(select(Repository).order_by(Repository.full_name))
+
+    async def add(self, repository_id: int, **values: Any) -> None:
+        insert = self.db.insert(Repository).values(id=repository_id, **values)
+        await self.db.write(insert.on_conflict_do_nothing())
+
+    async def update(self, repository_id: int, **values: Any) -> None:
+        await self.db.write(update(Repository).where(Repository.id == repository_id).values(values))
+
+    async def suspend(self, installation_id: int, *, suspended: bool) -> None:
+        installed = Repository.installation_id == installation_id
+        await self.db.write(update(Repository).where(installed).values(suspended=suspended))
+
+    async def forget(self, installation_id: int, repository_id: int | None = None) -> None:
+        """Deletes all that is stored about an installation, or one repository of it."""
+        doomed = delete(Repository).where(Repository.installation_id == installation_id)
+        if repository_id is not None:
+            doomed = doomed.where(Repository.id == repository_id)
+        await self.db.write(doomed)

@@ -1,0 +1,294 @@
+"""The tables. A change here needs a migration; a test holds the two together."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from enum import StrEnum
+from typing import Any, ClassVar
+
+from sqlalchemy import BigInteger, Enum, ForeignKey, Index, MetaData, UniqueConstraint
+from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column
+
+from bot.logs import Failure
+from bot.matching import Signature
+from bot.policy.history import RerunResult
+from bot.policy.jobs import Outcome
+from bot.policy.orders import Order
+from bot.policy.settings import Settings
+from bot.policy.verdicts import IssueState, Judgement, Verdict
+from bot.store.columns import Json, Moment, Serial, Words
+from bot.text.markers import Memory
+
+
+class Effect(StrEnum):
+    """What a failure did to its job."""
+
+    FAILED = "failed"
+    RECOVERED = "recovered"  # the test passed on an in-process retry
+    WAIVED = "waived"  # `flakebot gate` let it through
+
+
+@dataclass(frozen=True, slots=True)
+class Post:
+    """What one person wrote in an issue's body or in a comment on it."""
+
+    author: str
+    text: str
+    vetted: bool = False
+
+
+class Table(DeclarativeBase):
+    metadata = MetaData(
+        naming_convention={
+            "ix": "%(table_name)s_by_%(column_0_N_name)s",
+            "uq": "%(table_name)s_unique_%(column_0_N_name)s",
+            "fk": "%(table_name)s_%(column_0_name)s_fkey",
+            "pk": "%(table_name)s_pkey",
+        }
+    )
+    type_annotation_map: ClassVar[dict[Any, Any]] = {
+        int: BigInteger,
+        str: Words,
+        datetime: Moment,
+        StrEnum: Enum(
+            StrEnum, native_enum=False, length=32, values_callable=lambda e: [*map(str, e)]
+        ),
+    }
+
+
+class Repository(Table):
+    __tablename__ = "repositories"
+
+    id: Mapped[int] = mapped_column(primary_key=True, autoincrement=False)
+    installation_id: Mapped[int] = mapped_column(index=True)
+    full_name: Mapped[str] = mapped_column(index=True)
+    private: Mapped[bool]
+    default_branch: Mapped[str] = mapped_column(default="")
+    url: Mapped[str] = mapped_column(default="")
+    suspended: Mapped[bool] = mapped_column(default=False)
+    settings: Mapped[Settings] = mapped_column(Json(Settings), default=Settings())
+    settings_fault: Mapped[str | None]
+    synced_at: Mapped[datetime | None]  # issues changed since then are yet to be listed
+    reconciled_at: Mapped[datetime | None]  # the last full listing
+    issue_revision: Mapped[int] = mapped_column(default=0)
+
+
+class Owned(Table):
+    """Belongs to a repository, and goes when that goes."""
+
+    __abstract__ = True
+
+    repository_id: Mapped[int] = mapped_column(
+        ForeignKey(Repository.id, ondelete="CASCADE"), primary_key=True, sort_order=-1
+    )
+
+
+class Pull(Owned):
+    __tablename__ = "pulls"
+
+    number: Mapped[int] = mapped_column(primary_key=True)
+    author: Mapped[str]
+    open: Mapped[bool]
+    base: Mapped[str]
+    head_sha: Mapped[str]
+    closes: Mapped[tuple[int, ...]] = mapped_column(Json(tuple[int, ...]))
+    updated_at: Mapped[datetime]
+    files: Mapped[tuple[str, ...] | None] = mapped_column(Json(tuple[str, ...]))
+    files_sha: Mapped[str | None]
+    comment_id: Mapped[int | None]
+    comment_digest: Mapped[str | None]
+    comment_gist: Mapped[str | None]  # a change in it is worth an edit at once
+    comment_edits: Mapped[int] = mapped_column(default=0)  # in the present burst
+    commented_at: Mapped[datetime | None]
+
+    __table_args__ = (Index(None, "repository_id", "base"),)
+
+
+class Head(Owned):
+    """A commit that is or was a PR's head."""
+
+    __tablename__ = "heads"
+
+    sha: Mapped[str] = mapped_column(primary_key=True)
+    number: Mapped[int] = mapped_column(primary_key=True)
+    since: Mapped[datetime]
+
+    __table_args__ = (Index(None, "repository_id", "number"),)
+
+
+class RunRow(Owned):
+    """A `Run`."""
+
+    __tablename__ = "runs"
+
+    key: Mapped[str] = mapped_column(primary_key=True)
+    provider: Mapped[str]
+    sha: Mapped[str]
+    workflow: Mapped[str]
+    event: Mapped[str]
+    created_at: Mapped[datetime] = mapped_column(index=True)
+    outcome: Mapped[Outcome]
+    attempt: Mapped[int]
+    branch: Mapped[str | None]
+    head: Mapped[str | None]
+    pull: Mapped[int | None]
+    queued: Mapped[bool]
+    merged: Mapped[bool]
+    code: Mapped[str | None]
+
+    __table_args__ = (
+        Index(None, "repository_id", "sha"),
+        Index(None, "repository_id", "pull"),
+        Index(None, "repository_id", "workflow", "created_at"),
+        Index(None, "repository_id", "workflow", "branch", "created_at"),
+    )
+
+
+class JobRow(Table):
+    """A `Job`. It may arrive before its run, and counts from when both are here."""
+
+    __tablename__ = "jobs"
+
+    id: Mapped[int] = mapped_column(Serial, primary_key=True)
+    repository_id: Mapped[int] = mapped_column(ForeignKey(Repository.id, ondelete="CASCADE"))
+    key: Mapped[str]
+    run_key: Mapped[str]
+    name: Mapped[str]
+    outcome: Mapped[Outcome]
+    url: Mapped[str]
+    locator: Mapped[str]
+    started_at: Mapped[datetime] = mapped_column(index=True)
+    completed_at: Mapped[datetime | None]
+    attempt: Mapped[int]
+    last_attempt: Mapped[int]
+    platform: Mapped[str]
+    examined: Mapped[bool] = mapped_column(default=False)
+    awaited: Mapped[bool] = mapped_column(default=False)  # its log may yet appear
+    doubt: Mapped[str | None]
+    historic: Mapped[bool]
+
+    __table_args__ = (
+        UniqueConstraint("repository_id", "key"),
+        Index(None, "repository_id", "run_key", "name"),
+    )
+
+
+class Sighting(Table):
+    """One failure in one job, and what was made of it."""
+
+    __tablename__ = "sightings"
+
+    id: Mapped[int] = mapped_column(Serial, primary_key=True)
+    repository_id: Mapped[int] = mapped_column(ForeignKey(Repository.id, ondelete="CASCADE"))
+    job_id: Mapped[int] = mapped_column(ForeignKey(JobRow.id, ondelete="CASCADE"))
+    position: Mapped[int]
+    at: Mapped[datetime]
+    effect: Mapped[Effect]
+    failure: Mapped[Failure] = mapped_column(Json(Failure))
+    signature: Mapped[Signature] = mapped_column(Json(Signature))
+    signature_key: Mapped[str]
+    cause_key: Mapped[str]
+
+    pull: Mapped[int | None]
+    base: Mapped[str | None]
+    issue: Mapped[int | None]  # the issue that it matches, however doubtfully
+    counted: Mapped[bool] = mapped_column(default=False)  # it is an occurrence of that issue
+    judgement: Mapped[Judgement | None] = mapped_column(Json(Judgement))
+    claim: Mapped[Verdict | None]  # the verdict as it stood before any rerun
+    rerun: Mapped[RerunResult | None]
+    proven: Mapped[bool] = mapped_column(default=False)
+
+    __table_args__ = (
+        UniqueConstraint("job_id", "position"),
+        Index(None, "repository_id", "at"),
+        Index(None, "repository_id", "issue", "at"),
+        Index(None, "repository_id", "cause_key", "at"),
+        Index(None, "repository_id", "signature_key", "at"),
+    )
+
+
+class Issue(Owned):
+    __tablename__ = "issues"
+
+    number: Mapped[int] = mapped_column(primary_key=True)
+    title: Mapped[str]
+    author: Mapped[str]
+    own: Mapped[bool]  # flakebot filed it
+    known: Mapped[bool]  # failures are matched against it
+    state: Mapped[IssueState]
+    locked: Mapped[bool]
+    labels: Mapped[tuple[str, ...]] = mapped_column(Json(tuple[str, ...]))
+    created_at: Mapped[datetime]
+    updated_at: Mapped[datetime]
+    closed_at: Mapped[datetime | None]
+    fix_sha: Mapped[str | None]
+    duplicate_of: Mapped[int | None]
+    unread: Mapped[bool]  # only listed so far: its comments and labellers are yet to be read
+    posts: Mapped[tuple[Post, ...]] = mapped_column(Json(tuple[Post, ...]))
+    memory: Mapped[Memory] = mapped_column(Json(Memory))
+    tracker_id: Mapped[int | None]  # flakebot's comment on a person's issue
+    bump_digest: Mapped[str | None]
+    bumped_at: Mapped[datetime | None]
+    revision: Mapped[int]
+
+    __table_args__ = (Index(None, "repository_id", "revision"),)
+
+
+class Endorsement(Owned):
+    """Someone labelled, linked or edited an issue while its text had this digest."""
+
+    __tablename__ = "endorsements"
+
+    number: Mapped[int] = mapped_column(primary_key=True)
+    login: Mapped[str] = mapped_column(primary_key=True)
+    act: Mapped[str] = mapped_column(primary_key=True)
+    at: Mapped[datetime] = mapped_column(primary_key=True)
+    digest: Mapped[str] = mapped_column(primary_key=True)
+
+
+class Request(Owned):
+    """An order given in a comment, or an automatic retry."""
+
+    __tablename__ = "requests"
+
+    key: Mapped[str] = mapped_column(primary_key=True)
+    number: Mapped[int]
+    on_pull: Mapped[bool]
+    comment_id: Mapped[int | None]  # None for an automatic retry
+    author: Mapped[str]
+    order: Mapped[Order] = mapped_column(Json(Order))
+    at: Mapped[datetime]
+    sha: Mapped[str | None]  # with `job_ids`, set once a retest is granted
+    job_ids: Mapped[tuple[int, ...]] = mapped_column(Json(tuple[int, ...]), default=())
+    done: Mapped[bool] = mapped_column(default=False)
+
+    __table_args__ = (Index(None, "repository_id", "number"),)
+
+
+class Chore(Owned):
+    """Something to bring up to date. Asking again before it is done asks for nothing more."""
+
+    __tablename__ = "chores"
+
+    kind: Mapped[str] = mapped_column(primary_key=True)
+    subject: Mapped[str] = mapped_column(primary_key=True)
+    priority: Mapped[int]
+    due_at: Mapped[datetime | None] = mapped_column(index=True)  # None once it is set aside
+    version: Mapped[int] = mapped_column(default=0)
+    attempts: Mapped[int] = mapped_column(default=0)
+    error: Mapped[str | None]
+
+
+class Worker(Table):
+    __tablename__ = "workers"
+
+    id: Mapped[str] = mapped_column(primary_key=True)
+    seen_at: Mapped[datetime | None]  # None once it has stopped
+
+
+class Bookmark(Table):
+    """How far a recurring task has got."""
+
+    __tablename__ = "bookmarks"
+
+    name: Mapped[str] = mapped_column(primary_key=True)
+    at: Mapped[datetime]

@@ -1,0 +1,59 @@
+"""Heartbeats, bookmarks and retention: what belongs to no one repository."""
+
+from dataclasses import dataclass
+from datetime import datetime
+
+from sqlalchemy import delete, exists, select, tuple_
+
+from bot.store.database import Database
+from bot.store.tables import Bookmark, Head, JobRow, Pull, Request, RunRow, Worker
+
+_BATCH = 2000  # rows deleted in one transaction, so that other writers get their turn
+
+
+@dataclass(frozen=True)
+class Upkeep:
+    db: Database
+
+    async def beat(self, worker: str, at: datetime | None) -> None:
+        """`None` says that the worker has stopped, so its work can be taken over at once."""
+        insert = self.db.insert(Worker).values(id=worker, seen_at=at)
+        await self.db.write(
+            insert.on_conflict_do_update(index_elements=["id"], set_={"seen_at": at})
+        )
+
+    async def workers(self) -> list[Worker]:
+        return await self.db.all(select(Worker))
+
+    async def bury(self, worker: Worker) -> None:
+        still_silent = Worker.seen_at.is_not_distinct_from(worker.seen_at)
+        await self.db.write(delete(Worker).where(Worker.id == worker.id, still_silent))
+
+    async def bookmark(self, name: str) -> datetime | None:
+        return await self.db.first(select(Bookmark.at).where(Bookmark.name == name))
+
+    async def set_bookmark(self, name: str, at: datetime) -> None:
+        insert = self.db.insert(Bookmark).values(name=name, at=at)
+        await self.db.write(insert.on_conflict_do_update(index_elements=["name"], set_={"at": at}))
+
+    async def expire(self, before: datetime) -> None:
+        """Deletes jobs with their sightings, runs, requests and closed PRs from before then."""
+        old_jobs = select(JobRow.id).where(JobRow.started_at < before).limit(_BATCH)
+        run_key = (RunRow.repository_id, RunRow.key)
+        old_runs = select(*run_key).where(RunRow.created_at < before).limit(_BATCH)
+        for batch in (
+            delete(JobRow).where(JobRow.id.in_(old_jobs)),
+            delete(RunRow).where(tuple_(*run_key).in_(old_runs)),
+        ):
+            while await self.db.write(batch):
+                pass
+        still_head = exists().where(
+            Pull.repository_id == Head.repository_id,
+            Pull.number == Head.number,
+            Pull.head_sha == Head.sha,
+        )
+        await self.db.write(
+            delete(Request).where(Request.at < before),
+            delete(Pull).where(~Pull.open, Pull.updated_at < before),
+            delete(Head).where(Head.since < before, ~still_head),
+        )

@@ -1,0 +1,88 @@
+"""The issues that flakebot files, and its comment on those that people filed."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime
+
+from bot.logs import Failure, command_for
+from bot.policy.history import RerunResult
+from bot.policy.patterns import Trait
+from bot.text import markers
+from bot.text.markdown import one_line, shorten
+from bot.text.markers import Memory
+from bot.text.rendering import cause, render, short_name
+
+SHOWN_OCCURRENCES = 10
+
+
+@dataclass(frozen=True, slots=True)
+class Occurrence:
+    at: datetime
+    pull: int | None
+    branch: str | None
+    job: str
+    url: str
+    rerun: RerunResult | None
+    waived: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Dossier:
+    """What is known of a flake."""
+
+    example: Failure
+    tests: Sequence[str]
+    occurrences: Sequence[Occurrence]  # one for each job, newest first
+    first_seen: datetime
+    runs: int  # of the checks that it strikes, since it was first seen
+    pulls_blocked: int
+    minutes_lost: int
+    traits: Sequence[Trait]
+    repository_url: str
+
+
+def flake_title(dossier: Dossier) -> str:
+    failure = dossier.example
+    reason = shorten(one_line(failure.message.strip().partition("\n")[0]) or cause(failure), 70)
+    if len(dossier.tests) > 1:
+        subject = f"{shorten(short_name(dossier.tests[0]), 80)} and others"
+    else:
+        subject = shorten(short_name(failure.test or ""), 100)
+    return one_line(
+        f"Flaky: {subject} ({reason})" if subject and reason else f"Flaky: {subject or reason}"
+    )
+
+
+def flake_section(memory: Memory, dossier: Dossier | None, *, own: bool) -> str:
+    """The body of flakebot's own issue, or the shorter comment that it keeps on a person's."""
+    text = render(
+        "flake",
+        memory=memory,
+        dossier=dossier,
+        own=own,
+        shown=dossier.occurrences[:SHOWN_OCCURRENCES] if dossier else (),
+        command=command_for(dossier.example) if dossier else None,
+    )
+    return markers.section(memory, text)
+
+
+def owners_line(owners: Sequence[str], *, mention: bool) -> str:
+    """Goes outside flakebot's section, so that it is written, and notifies, only once."""
+    return render("owners", owners=owners, mention=mention)
+
+
+def broken_title(branch: str, failure: Failure) -> str:
+    subject = short_name(failure.test) if failure.test else cause(failure)
+    return one_line(f"Broken on {shorten(branch, 60)}: {shorten(subject, 120)}")
+
+
+def broken_section(memory: Memory, failure: Failure, job: str, url: str, first_bad: str) -> str:
+    text = render("broken", memory=memory, failure=failure, job=job, url=url, first_bad=first_bad)
+    return markers.section(memory, text)
+
+
+BAD_SETTINGS_TITLE = "flakebot cannot use .github/flakebot.yml"
+
+
+def bad_settings_section(memory: Memory, fault: str, author: str) -> str:
+    return markers.section(memory, render("bad_settings", fault=fault, author=author))

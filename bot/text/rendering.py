@@ -1,0 +1,72 @@
+"""The templates, and the words for numbers, dates and failures that they share."""
+
+import re
+from collections.abc import Callable
+from datetime import datetime
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from bot.logs import Failure
+from bot.text import markdown
+from bot.text.markdown import Safe
+
+MAX_BODY = 65_000  # GitHub refuses more than 65,536 characters
+
+
+def count(number: int, one: str, many: str | None = None) -> str:
+    return f"{number:,} {one if number == 1 else many or one + 's'}"
+
+
+def day(moment: datetime) -> str:
+    return f"{moment.day} {moment:%b %Y}"
+
+
+def percent(share: float) -> str:
+    return f"{share:.0%}" if share >= 0.1 or not share else f"{share:.1%}"
+
+
+def ref(number: int) -> Safe:
+    return Safe(f"#{number:d}")
+
+
+def commit(sha: str) -> Safe:
+    """Bare, so that GitHub links it."""
+    return markdown.text(sha[:7])
+
+
+def short_name(test: str) -> str:
+    """A test's name without its file: the part that a person would say."""
+    name, bracket, parameters = test.partition("[")
+    if re.match(r"\S+\.\w+::", name):
+        name = name.partition("::")[2]
+    return name + bracket + parameters
+
+
+def cause(failure: Failure) -> str:
+    message = next((line for line in failure.message.splitlines() if line.strip()), "").strip()
+    error_type = (failure.error_type or "").rpartition(".")[2]
+    return ": ".join(part for part in (error_type, message) if part)
+
+
+_templates = Environment(
+    loader=PackageLoader("bot.text"),
+    undefined=StrictUndefined,
+    finalize=markdown.text,
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
+_FILTERS: tuple[Callable[..., str], ...] = (
+    *(markdown.cell, markdown.code, markdown.fence, markdown.link, markdown.mention),
+    *(markdown.quiet, cause, commit, count, day, percent, ref, short_name),
+)
+_templates.filters |= {function.__name__: function for function in _FILTERS}
+_templates.filters["markdown"] = Safe  # for the output of a macro, which is escaped already
+
+
+def render(template: str, **values: object) -> str:
+    return _templates.get_template(f"{template}.md").render(values).strip()
+
+
+def phrase(template: str, macro: str, **values: object) -> str:
+    """One of the short texts that a template holds as macros."""
+    return str(getattr(_templates.get_template(f"{template}.md").module, macro)(**values)).strip()

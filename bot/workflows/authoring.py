@@ -1,0 +1,96 @@
+"""Creates, rewrites, closes and reopens issues, and stores the result of each."""
+
+import logging
+from collections.abc import Callable
+from datetime import datetime, timedelta
+
+from bot.github import Forbidden, GitHubError, Gone
+from bot.policy.lifecycle import next_filing
+from bot.policy.settings import BROKEN_LABEL, FLAKE_LABEL
+from bot.store.tables import Issue
+from bot.text import markers
+from bot.text.rendering import MAX_BODY
+from bot.workflows import following
+from bot.workflows.context import Repo
+from bot.workflows.posting import is_final
+
+log = logging.getLogger(__name__)
+
+_LABELS = {
+    FLAKE_LABEL: ("fbca04", "Fails now and then with no change to the code"),
+    BROKEN_LABEL: ("b60205", "Fails every time on a base branch"),
+}
+_SURELY_LISTED_AFTER = timedelta(days=1)
+
+
+async def adopt_lost_issues(repo: Repo) -> bool:
+    """Finds issues that were created just before a crash or a timeout. True if there were any."""
+    since = repo.record.synced_at and repo.record.synced_at - _SURELY_LISTED_AFTER
+    adopted = False
+    try:
+        async for issue in repo.api.issues(
+            creator=await repo.bot.login(), state="all", since=since
+        ):
+            if await repo.issues.get(issue.number) is None:
+                await following.read(repo, issue)
+                adopted = True
+    except Gone:
+        return False
+    return adopted
+
+
+async def wait_for_room(repo: Repo) -> datetime | None:
+    """When the next issue may be filed, or None if it may be now."""
+    now = repo.now()
+    filed = [issue.created_at for issue in await repo.issues.own(since=now - timedelta(hours=1))]
+    if later := next_filing(filed, now, repo.settings.thresholds):
+        return later
+    return now if await adopt_lost_issues(repo) else None
+
+
+async def create(repo: Repo, title: str, body: str, label: str | None = None) -> Issue | None:
+    """Call `adopt_lost_issues` first. None if the repository takes no issues."""
+    labels = [label] if label else []
+    try:
+        for name in labels:
+            await repo.api.ensure_label(name, *_LABELS[name])
+        issue = await (await repo.writer()).create_issue(title, body, labels)
+    except (Gone, Forbidden) as error:
+        if not is_final(error):
+            raise
+        log.warning("cannot file an issue: %s", error)
+        return None
+    stored = await following.read(repo, issue)
+    if label and label not in map(str.casefold, issue.labels):
+        await (await repo.writer()).add_labels(issue.number, labels)
+    return stored
+
+
+async def rewrite(repo: Repo, issue: Issue, change: Callable[[str], str]) -> None:
+    """Changes flakebot's section of its own issue. The title and the rest are left as found."""
+    if (live := await following.fetch(repo, issue.number)) is None:
+        return
+    body = markers.with_section(live.body, change(markers.split_section(live.body)[1]))
+    if len(body) > MAX_BODY:
+        log.warning("cannot update #%d: its body is too long", issue.number)
+    elif body != live.body:
+        await _edit(repo, issue, body=body)
+
+
+async def close(repo: Repo, issue: Issue) -> None:
+    await _edit(repo, issue, state="closed", state_reason="completed")
+    await following.read_issue(repo, str(issue.number))
+
+
+async def reopen(repo: Repo, issue: Issue) -> None:
+    await _edit(repo, issue, state="open", state_reason="reopened")
+    await following.read_issue(repo, str(issue.number))
+
+
+async def _edit(repo: Repo, issue: Issue, **changes: str) -> None:
+    try:
+        await (await repo.writer()).edit_issue(issue.number, **changes)
+    except GitHubError as error:
+        if not is_final(error):
+            raise
+        log.info("cannot edit #%d: %s", issue.number, error)

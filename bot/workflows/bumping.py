@@ -1,0 +1,140 @@
+"""Keeps an open flake's issue current: its figures, its news, and its closing."""
+
+from collections.abc import Sequence
+from datetime import datetime, timedelta
+
+from bot.policy import lifecycle
+from bot.policy.verdicts import IssueState
+from bot.store.sightings import Seen
+from bot.store.tables import Issue
+from bot.text import markers
+from bot.text.issues import flake_section
+from bot.text.markers import Memory
+from bot.text.rendering import phrase
+from bot.workflows import authoring, following
+from bot.workflows.context import Repo
+from bot.workflows.dossiers import dossier, one_for_each_job, runs_of
+from bot.workflows.posting import digest, keep_comment, say_once
+from bot.workflows.quarantining import update_quarantine
+
+WAIT_UNDER_PRESSURE = timedelta(minutes=10)
+SPARE_API_CALLS = 500
+MAX_PLATFORMS = 30
+
+
+async def bump(repo: Repo, subject: str) -> datetime | None:
+    issue = await repo.issues.get(int(subject))
+    if issue is None or not issue.known or issue.state is not IssueState.OPEN:
+        return None
+    if not repo.settings.issues or issue.unread:
+        return None
+    seen = await repo.sightings.of_issue(issue.number)
+    occurrences = [each for each in seen if each.sighting.counted]
+    await update_quarantine(repo, issue, occurrences)
+    await _credit_other_sources(repo, issue, seen)
+    live = any(not each.execution.historic for each in occurrences)
+    if (live or issue.memory != Memory()) and (later := await _write(repo, issue, occurrences)):
+        return later
+    if live and not issue.memory.muted and issue.memory.quarantined_until is None:
+        await _close_if_quiet(repo, issue, seen)
+    return None
+
+
+async def _credit_other_sources(repo: Repo, issue: Issue, seen: Sequence[Seen]) -> None:
+    sources = {each.sighting.base or each.sighting.pull for each in seen} - {None}
+    lessons = tuple(
+        lesson.model_copy(update={"pull": None}) if sources - {lesson.pull} else lesson
+        for lesson in issue.memory.lessons
+    )
+    await following.remember(repo, issue, lessons=lessons)
+
+
+async def _write(repo: Repo, issue: Issue, occurrences: Sequence[Seen]) -> datetime | None:
+    """New figures can wait and merge. A change to the marker cannot: the gate reads it."""
+    jobs = one_for_each_job(occurrences)
+    figures = digest([(each.execution.job.key, each.sighting.rerun) for each in jobs])
+    written_memory, _, written_figures = (issue.bump_digest or ":").partition(":")
+    if written_memory == digest(issue.memory.model_dump_json()):
+        if issue.memory.muted or written_figures == figures:
+            return None
+        if later := _next_turn(repo, issue):
+            return later
+
+    if jobs and not issue.memory.muted:
+        await _tell_news(repo, issue, jobs)
+    facts = await dossier(repo, occurrences, issue.memory.first_seen) if occurrences else None
+    platforms = {each.execution.job.platform for each in jobs} - {""} | {*issue.memory.platforms}
+    memory = issue.memory.model_copy(
+        update={
+            "first_seen": facts.first_seen if facts else issue.memory.first_seen,
+            "platforms": tuple(sorted(platforms))[:MAX_PLATFORMS],
+        }
+    )
+    section = flake_section(memory, facts, own=issue.own)
+    if not issue.own:
+        issue.tracker_id = await keep_comment(
+            repo, issue.number, issue.tracker_id, section, markers.FLAKE
+        )
+    elif facts:
+        await authoring.rewrite(repo, issue, lambda _: section)
+    else:  # the occurrences have expired or been lost, and the text is all that is left of them
+        await authoring.rewrite(repo, issue, lambda old: markers.with_memory(old, memory))
+    await repo.issues.note(
+        issue.number,
+        memory=memory,
+        tracker_id=issue.tracker_id,
+        bump_digest=f"{digest(memory.model_dump_json())}:{figures}",
+        bumped_at=repo.now(),
+    )
+    return None
+
+
+def _next_turn(repo: Repo, issue: Issue) -> datetime | None:
+    now, calls_left = repo.now(), repo.api.budget
+    few_calls_left = calls_left is not None and calls_left < SPARE_API_CALLS
+    if few_calls_left or repo.bot.writes.under_pressure(repo.record.installation_id):
+        return now + WAIT_UNDER_PRESSURE
+    due = (issue.bumped_at or now) + timedelta(seconds=repo.bot.pace.bump_gap)
+    return due if due > now else None
+
+
+async def _tell_news(repo: Repo, issue: Issue, jobs: Sequence[Seen]) -> None:
+    now, times = repo.now(), [each.sighting.at for each in jobs]
+    if lifecycle.is_spike(times, now):
+        today = sum(at > now - timedelta(days=1) for at in times)
+        await say_once(
+            repo, issue.number, f"spike-{now:%G-%V}", phrase("news", "spike", today=today)
+        )
+
+    told = issue.memory.platforms
+    familiar = sum(each.execution.job.platform in told for each in jobs)
+    strange = [e.execution.job for e in jobs if e.execution.job.platform not in ("", *told)]
+    if strange and familiar >= lifecycle.SETTLED_PLATFORMS_AFTER and len(told) < MAX_PLATFORMS:
+        job = strange[-1]
+        text = phrase("news", "new_platform", platform=job.platform, job=job.name, url=job.url)
+        await say_once(repo, issue.number, f"platform-{digest(job.platform)}", text)
+
+
+async def _close_if_quiet(repo: Repo, issue: Issue, seen: Sequence[Seen]) -> None:
+    """A doubtful sighting is no occurrence, but it does break the silence."""
+    last = max(seen[0].sighting.at, issue.created_at)
+    days = (repo.now() - last).days
+    if days < repo.settings.thresholds.quiet_days:
+        return
+    jobs = one_for_each_job(seen)
+    since = jobs[-1].execution.run.created_at - lifecycle.WINDOW
+    runs = await runs_of(repo, seen, since) - await runs_of(repo, seen, last)
+    passes = await runs_of(repo, seen, last, passed_only=True)
+    if lifecycle.chance_of_silence(len(jobs), runs, passes) >= lifecycle.CHANCE_TO_CLOSE:
+        return
+    text = phrase("news", "quiet", days=days, passes=passes, own=issue.own)
+    await say_once(repo, issue.number, f"quiet-{last:%Y%m%d}", text)
+    if issue.own and not await _reopened_by_hand(repo, issue, last):
+        await authoring.close(repo, issue)
+
+
+async def _reopened_by_hand(repo: Repo, issue: Issue, since: datetime) -> bool:
+    events = await repo.api.issue_events(issue.number)
+    return any(
+        e.event == "reopened" and not e.actor.is_bot and e.created_at > since for e in events
+    )

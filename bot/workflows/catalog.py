@@ -1,0 +1,128 @@
+"""A repository's known issues, ready to match against and kept in step with the database."""
+
+import asyncio
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from cachetools import LRUCache
+
+from bot.logs import Failure
+from bot.matching import (
+    Index,
+    IssueText,
+    KnownIssue,
+    Match,
+    Passage,
+    Signature,
+    read_issue,
+    same_failure,
+    signature_of,
+)
+from bot.policy.verdicts import IssueState
+from bot.store.issues import Issues
+from bot.store.tables import Issue
+
+CACHED_ISSUES = 20_000
+_FAR_FUTURE = 1 << 40
+
+
+@dataclass(frozen=True, slots=True)
+class Entry:
+    known: KnownIssue
+    rank: int
+    causes: frozenset[str]
+    unlinked: tuple[Signature, ...]
+    duplicate_of: int | None
+    deleted: bool
+
+
+class Catalog:
+    def __init__(self, entries: dict[int, Entry], revision: int) -> None:
+        self.entries = entries
+        self.revision = revision
+        self._index = Index(entry.known for entry in entries.values() if not entry.deleted)
+        self._unlinked = {n: entry.unlinked for n, entry in entries.items() if entry.unlinked}
+
+    def match(self, failure: Failure, job: str) -> Match | None:
+        """A match with a duplicate is one with the issue that it duplicates."""
+        excluded = self._excluded(signature_of(failure))
+        match = self._index.match(failure, job=job, exclude=excluded)
+        if match is None or (number := self._original(match.issue)) in excluded:
+            return None
+        return replace(match, issue=number)
+
+    def near_miss(self, failure: Failure) -> int | None:
+        number = self._index.near_miss(failure)
+        if number is None or self.entries[number].rank:  # a closed issue's test is not flaky
+            return None
+        return None if number in self._excluded(signature_of(failure)) else number
+
+    def with_cause(self, signature: Signature) -> int | None:
+        """The issue that has been taught this cause, perhaps in another test. Open ones first."""
+        excluded = self._excluded(signature)
+        ranked = [
+            (entry.rank, number)
+            for number, entry in self.entries.items()
+            if signature.cause_key in entry.causes and number not in excluded
+        ]
+        return self._original(min(ranked)[1]) if ranked else None
+
+    def updated(self, issues: Sequence[Issue]) -> "Catalog":
+        entries = dict(self.entries)
+        for issue in issues:
+            if issue.known:
+                entries[issue.number] = _entry(issue)
+            else:
+                entries.pop(issue.number, None)
+        return Catalog(entries, max(issue.revision for issue in issues))
+
+    def _excluded(self, signature: Signature) -> set[int]:
+        return {
+            number
+            for number, unlinked in self._unlinked.items()
+            if any(same_failure(signature, other) for other in unlinked)
+        }
+
+    def _original(self, number: int) -> int:
+        passed = {number}
+        while (target := self.entries[number].duplicate_of) in self.entries:
+            if target is None or target in passed or self.entries[target].deleted:
+                break
+            passed.add(number := target)
+        return number
+
+
+class Catalogs:
+    def __init__(self) -> None:
+        self._cache: LRUCache[int, Catalog] = LRUCache(
+            CACHED_ISSUES, getsizeof=lambda catalog: min(len(catalog.entries) + 1, CACHED_ISSUES)
+        )
+
+    async def current(self, issues: Issues) -> Catalog:
+        catalog = self._cache.get(issues.repository_id) or Catalog({}, 0)
+        if changed := await issues.changed_since(catalog.revision):
+            catalog = await asyncio.to_thread(catalog.updated, changed)
+            self._cache[issues.repository_id] = catalog
+        return catalog
+
+
+def _entry(issue: Issue) -> Entry:
+    # Open issues win over closed ones, and a closed one over the one that it succeeded.
+    closed_at = issue.closed_at or issue.updated_at
+    rank = 0 if issue.state is IssueState.OPEN else _FAR_FUTURE - int(closed_at.timestamp())
+    signatures = tuple(lesson.signature for lesson in issue.memory.lessons)
+    text = IssueText(
+        issue.number,
+        "" if issue.own else issue.title,  # flakebot's own titles only repeat a signature
+        tuple(Passage(post.text, post.vetted) for post in issue.posts),
+        signatures,
+        rank,
+    )
+    return Entry(
+        read_issue(text),
+        rank,
+        frozenset(signature.cause_key for signature in signatures),
+        issue.memory.unlinked,
+        issue.duplicate_of,
+        issue.state is IssueState.DELETED,
+    )

@@ -1,0 +1,59 @@
+"""Loads a repository's settings, and tells their author of a fault in them."""
+
+from bot.github import GitHubError
+from bot.policy import settings
+from bot.policy.settings import BadSettings, Settings, parse_settings
+from bot.text.issues import BAD_SETTINGS_TITLE, bad_settings_section
+from bot.text.markers import Memory, Purpose
+from bot.workflows import authoring
+from bot.workflows.context import Repo
+from bot.workflows.tasks import Chore
+
+
+async def load_settings(repo: Repo, author: str = "") -> None:
+    """A bad file leaves the last good settings in force."""
+    about = await repo.api.repository()
+    await repo.update(
+        full_name=about.full_name,
+        private=about.private,
+        default_branch=about.default_branch,
+        url=about.html_url,
+    )
+    previous, fault = repo.settings, None
+    try:
+        current = await _read(repo)
+    except BadSettings as error:
+        current, fault = previous, str(error)
+    if fault != repo.record.settings_fault:
+        await _report(repo, fault, author)
+    if current != previous and repo.record.synced_at is not None:
+        pulls = await repo.pulls.open()
+        await repo.mark(Chore.REVIEW, *(pull.head_sha for pull in pulls))
+        if current.labels != previous.labels:
+            await repo.update(reconciled_at=None)
+            await repo.mark(Chore.RECONCILE, "")
+    await repo.update(settings=current, settings_fault=fault)
+
+
+async def _read(repo: Repo) -> Settings:
+    try:
+        return parse_settings(await repo.api.file(settings.PATH) or b"")
+    except GitHubError as error:
+        if type(error) is GitHubError and not error.status:  # too large for GitHub to send
+            raise BadSettings(error.message) from None
+        raise
+
+
+async def _report(repo: Repo, fault: str | None, author: str) -> None:
+    await authoring.adopt_lost_issues(repo)
+    memory = Memory(purpose=Purpose.BAD_SETTINGS)
+    reports = [issue for issue in await repo.issues.own() if issue.memory.purpose is memory.purpose]
+    if fault is None:
+        for report in reports:
+            await authoring.close(repo, report)
+        return
+    section = bad_settings_section(memory, fault, author)
+    if reports:
+        await authoring.rewrite(repo, reports[0], lambda _: section)
+    else:
+        await authoring.create(repo, BAD_SETTINGS_TITLE, section)

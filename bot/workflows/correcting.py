@@ -1,0 +1,161 @@
+"""The commands by which people correct flakebot: link, unlink, file, mute and renew."""
+
+from collections.abc import Sequence
+
+from bot.matching import Signature, same_failure
+from bot.policy.checks import standing
+from bot.policy.globs import picks
+from bot.policy.history import says_nothing
+from bot.policy.orders import Verb
+from bot.policy.verdicts import IssueState
+from bot.store.sightings import Seen
+from bot.store.tables import Effect, Issue, Request
+from bot.text.markers import MAX_LESSONS, Lesson
+from bot.text.rendering import cause
+from bot.workflows import authoring, filing, following
+from bot.workflows.answers import DONE, Answer, refusal, reply
+from bot.workflows.context import Repo
+from bot.workflows.tasks import Chore
+
+
+async def link(repo: Repo, request: Request) -> Answer:
+    chosen = await _choose(repo, request)
+    if isinstance(chosen, Answer):
+        return chosen
+    number = request.order.issue or 0
+    if (live := await following.fetch(repo, number)) is None:
+        return refusal("no_such_issue", issue=number)
+    if live.state != "open":
+        return refusal("issue_closed", issue=number)
+    await following.endorse(repo, live, request.author, following.LINKED, request.at)
+    await _tie(repo, await following.read(repo, live, linked=True), chosen)
+    return DONE
+
+
+async def unlink(repo: Repo, request: Request) -> Answer:
+    number = request.order.issue or 0
+    if (issue := await repo.issues.get(number)) is None:
+        return refusal("no_failure", verb=Verb.UNLINK, argument="", issue=number)
+    chosen = await _choose(repo, request, linked_to=number)
+    if isinstance(chosen, Answer):
+        return chosen
+    await _untie(repo, issue, _signatures(chosen))
+    return DONE
+
+
+async def file(repo: Repo, request: Request) -> Answer:
+    if not repo.settings.issues:
+        return refusal("cannot_file", switched_off=True)
+    chosen = await _choose(repo, request)
+    if isinstance(chosen, Answer):
+        return chosen
+    await authoring.adopt_lost_issues(repo)
+    home, _, _ = await filing.find_home(repo, chosen)
+    if home is not None and home.state is IssueState.OPEN:
+        await _tie(repo, home, chosen)
+        return reply("+1", "filed", issue=home.number)
+    lessons = [Lesson(signature=signature) for signature in _signatures(chosen)]
+    follows = home.number if home and home.state is not IssueState.DELETED else None
+    if (issue := await filing.file_issue(repo, chosen, lessons, predecessor=follows)) is None:
+        return refusal("cannot_file", switched_off=False)
+    return reply("+1", "filed", issue=issue.number)
+
+
+async def mute(repo: Repo, request: Request) -> Answer:
+    """Also unmutes."""
+    if (issue := await _followed(repo, request.number)) is None:
+        return refusal("not_followed")
+    await following.remember(repo, issue, muted=request.order.verb is Verb.MUTE)
+    return DONE
+
+
+async def renew(repo: Repo, request: Request) -> Answer:
+    issue = await _followed(repo, request.number)
+    if issue is None or issue.memory.quarantined_until is None:
+        return refusal("not_quarantined")
+    await repo.issues.endorse(issue.number, request.author, following.QUARANTINED, request.at, "")
+    await repo.mark(Chore.BUMP, issue.number)
+    return DONE
+
+
+async def _followed(repo: Repo, number: int) -> Issue | None:
+    live = await following.fetch(repo, number)
+    if live is None or not await following.is_followed(repo, live):
+        return None
+    issue = await following.read(repo, live)
+    return issue if issue.known else None
+
+
+def _signatures(seen: Sequence[Seen]) -> list[Signature]:
+    return list({each.sighting.signature_key: each.sighting.signature for each in seen}.values())
+
+
+async def _tie(repo: Repo, issue: Issue, chosen: Sequence[Seen]) -> None:
+    """A person's word replaces whatever else the failure matched."""
+    signatures = _signatures(chosen)
+    for number in {each.sighting.issue for each in chosen} - {issue.number}:
+        if number and (other := await repo.issues.get(number)):
+            await _untie(repo, other, signatures)
+    await following.remember(
+        repo,
+        issue,
+        lessons=issue.memory.taught([Lesson(signature=each) for each in signatures]),
+        unlinked=tuple(each for each in issue.memory.unlinked if not _among(each, signatures)),
+    )
+
+
+async def _untie(repo: Repo, issue: Issue, signatures: Sequence[Signature]) -> None:
+    memory = issue.memory
+    others = [each for each in memory.unlinked if not _among(each, signatures)]
+    await following.remember(
+        repo,
+        issue,
+        lessons=tuple(each for each in memory.lessons if not _among(each.signature, signatures)),
+        unlinked=(*others, *signatures)[-3 * MAX_LESSONS :],
+    )
+
+
+def _among(signature: Signature, others: Sequence[Signature]) -> bool:
+    return any(same_failure(signature, other) for other in others)
+
+
+async def _choose(
+    repo: Repo, request: Request, linked_to: int | None = None
+) -> list[Seen] | Answer:
+    """The sightings of the one cause on the PR's head that the command means, or else a question."""
+    order = request.order
+    causes = list(enumerate(await _causes(repo, request.number), 1))
+    if linked_to is not None:
+        causes = [c for c in causes if any(each.sighting.issue == linked_to for each in c[1])]
+    numbered = [(n, seen) for n, seen in causes if str(n) == order.argument]
+    choices = numbered or [c for c in causes if any(_fits(order.argument, each) for each in c[1])]
+    if not choices:
+        return refusal("no_failure", verb=order.verb, argument=order.argument, issue=order.issue)
+    if len(choices) > 1:
+        command = f"{order.verb} #{order.issue}" if order.issue else order.verb
+        listed = [(n, seen[0].sighting.failure) for n, seen in choices]
+        return refusal("which_failure", command=command, choices=listed)
+    chosen = choices[0][1]
+    if says_nothing(chosen[0].sighting.signature):
+        return refusal("too_generic", failure=chosen[0].sighting.failure)
+    return chosen
+
+
+def _fits(argument: str, seen: Seen) -> bool:
+    failure = seen.sighting.failure
+    texts = (failure.test or "", cause(failure), seen.execution.job.name)
+    return any(picks(argument, text) for text in texts)
+
+
+async def _causes(repo: Repo, number: int) -> list[list[Seen]]:
+    """What fails on the PR's head or, if reruns have turned all green, what did fail."""
+    pull = await repo.pulls.get(number)
+    jobs = await repo.jobs.on_commit(pull.head_sha) if pull else []
+    failed = {job.id: job for job in standing(jobs).failed or jobs if job.failed}
+    causes: dict[str, list[Seen]] = {}
+    for sighting in await repo.sightings.of_jobs(failed.keys()):
+        if sighting.effect is Effect.FAILED:
+            causes.setdefault(sighting.cause_key, []).append(
+                Seen(sighting, failed[sighting.job_id])
+            )
+    return list(causes.values())

@@ -1,0 +1,81 @@
+"""Works out what a flake's occurrences have to tell whoever will fix it."""
+
+from collections import Counter
+from collections.abc import Sequence
+from datetime import datetime
+
+from bot.matching import parameters_of
+from bot.policy.patterns import Trait, peers, shared_parameters, shared_traits, traits_of
+from bot.store.sightings import Seen
+from bot.store.tables import Effect
+from bot.text.issues import Dossier, Occurrence
+from bot.workflows.context import Repo
+
+COMPARED_RUNS = 200
+COUNTED_CHECKS = 20
+
+
+def one_for_each_job(seen: Sequence[Seen]) -> list[Seen]:
+    first = {each.execution.id: each for each in reversed(seen)}
+    return [each for each in seen if first[each.execution.id] is each]
+
+
+def checks_of(seen: Sequence[Seen]) -> list[tuple[str, str]]:
+    """The workflow and name of the checks that a flake strikes most."""
+    struck = Counter((each.execution.run.workflow, each.execution.job.name) for each in seen)
+    return [check for check, _ in struck.most_common(COUNTED_CHECKS)]
+
+
+async def runs_of(
+    repo: Repo, seen: Sequence[Seen], since: datetime, *, passed_only: bool = False
+) -> int:
+    checks = checks_of(seen)
+    return sum([await repo.jobs.count(*check, since, passed_only=passed_only) for check in checks])
+
+
+async def dossier(repo: Repo, seen: Sequence[Seen], first_seen: datetime | None) -> Dossier:
+    """From occurrences given newest first."""
+    jobs = one_for_each_job(seen)
+    read = [each for each in jobs if each.sighting.effect is not Effect.WAIVED]
+    costly = [each for each in jobs if each.sighting.effect is Effect.FAILED]
+    since = min(each.execution.run.created_at for each in jobs)
+    return Dossier(
+        example=(read or jobs)[0].sighting.failure,
+        tests=sorted(
+            {each.sighting.signature.test for each in seen if each.sighting.signature.test}
+        ),
+        occurrences=[_occurrence(repo, each) for each in jobs],
+        first_seen=min(first_seen or jobs[-1].sighting.at, jobs[-1].sighting.at),
+        runs=await runs_of(repo, seen, since),
+        pulls_blocked=len({each.sighting.pull for each in costly} - {None}),
+        minutes_lost=round(sum(each.execution.seconds for each in costly) / 60),
+        traits=await _traits(repo, jobs)
+        + shared_parameters([parameters_of(each.sighting.failure) for each in jobs]),
+        repository_url=repo.record.url,
+    )
+
+
+async def _traits(repo: Repo, jobs: Sequence[Seen]) -> list[Trait]:
+    failing = [each.execution.job for each in jobs]
+    passes: Counter[tuple[str, str]] = Counter()
+    for workflow in {each.execution.run.workflow for each in jobs}:
+        passes.update(await repo.jobs.recent_passes(workflow, COMPARED_RUNS))
+    comparable = peers({job.name for job in failing}, {name for name, _ in passes})
+    passing: Counter[frozenset[str]] = Counter()
+    for (name, platform), count in passes.items():
+        if name in comparable:
+            passing[traits_of(name, platform)] += count
+    return shared_traits([traits_of(job.name, job.platform) for job in failing], passing)
+
+
+def _occurrence(repo: Repo, seen: Seen) -> Occurrence:
+    sighting, run, job = seen.sighting, seen.execution.run, seen.execution.job
+    return Occurrence(
+        sighting.at,
+        sighting.pull,
+        sighting.base or (None if sighting.pull else run.branch),
+        job.name,
+        repo.bot.provider(run.provider).link_to_line(job, sighting.failure.lines[0]),
+        sighting.rerun,
+        waived=sighting.effect is Effect.WAIVED,
+    )

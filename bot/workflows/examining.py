@@ -1,0 +1,78 @@
+"""Reads a finished job's output, and stores its failures."""
+
+import asyncio
+from dataclasses import replace
+
+from bot.ci import Examination, NotReady, run_from
+from bot.ci.actions.translation import Locator
+from bot.github import RateLimited, Unavailable
+from bot.logs import Failure, Reading
+from bot.policy.jobs import Execution, Outcome
+from bot.store.database import OUTAGES
+from bot.store.tables import Effect
+from bot.text.redaction import redact, redact_failure
+from bot.workflows.context import Repo
+from bot.workflows.recording import record_run, results_changed
+
+TRIES_BEFORE_SAYING_SO = 3
+TRIES_FOR_A_LOG = 10
+OUR_ERROR = "flakebot met an error of its own while reading the job's output"
+
+
+async def examine(repo: Repo, job_id: int, *, attempt: int = 0) -> None:
+    """Output that cannot be had is soon recorded as a doubt, and asked for a while longer."""
+    job = await repo.jobs.get(job_id) or await _with_its_run(repo, job_id)
+    if job is None:
+        return
+    if job.examined and not job.awaited:
+        await results_changed(repo, job.run, [job.job.name])  # a crash may have come just before
+        return
+    try:
+        found = await repo.bot.provider(job.run.provider).examine(repo.api, job.run, job.job)
+    except (RateLimited, *OUTAGES):
+        raise
+    except (NotReady, Unavailable) as error:
+        if attempt + 1 >= TRIES_BEFORE_SAYING_SO:
+            partial = error.partial if isinstance(error, NotReady) else None
+            await _record(repo, job, partial or _doubted(job, str(error)), awaited=True)
+        if attempt + 1 < TRIES_FOR_A_LOG:
+            raise
+    except Exception:
+        await _record(repo, job, _doubted(job, OUR_ERROR), awaited=True)
+        raise
+    else:
+        await _record(repo, job, found, awaited=False)
+
+
+async def _with_its_run(repo: Repo, job_id: int) -> Execution | None:
+    """Only an Actions job can be reported before its run is."""
+    if (job := await repo.jobs.unattached(job_id)) is None:
+        return None
+    await record_run(repo, run_from(await repo.api.run(Locator.of(job).run_id), repo.id))
+    return await repo.jobs.get(job_id)
+
+
+def _doubted(job: Execution, doubt: str) -> Examination:
+    return Examination(job.run, job.job, Reading(doubt=doubt))
+
+
+async def _record(repo: Repo, job: Execution, found: Examination, *, awaited: bool) -> None:
+    reading = found.reading if found.job.outcome is Outcome.FAILED else Reading()
+    if found.job.outcome is Outcome.FAILED and not (reading.failures or reading.doubt):
+        reading = replace(reading, doubt="no failure was found in the job's output")
+    if found.run != job.run:
+        await repo.jobs.correct_run(found.run)
+    await repo.sightings.record_examination(
+        job.id,
+        found.job,
+        await asyncio.to_thread(_redacted, reading),
+        doubt=reading.doubt and redact(reading.doubt),
+        awaited=awaited,
+    )
+    await results_changed(repo, found.run, [job.job.name])
+
+
+def _redacted(reading: Reading) -> list[tuple[Effect, Failure]]:
+    return [(Effect.FAILED, redact_failure(failure)) for failure in reading.failures] + [
+        (Effect.RECOVERED, redact_failure(failure)) for failure in reading.recovered
+    ]

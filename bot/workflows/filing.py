@@ -1,0 +1,234 @@
+"""Finds a home for a cause that has proved flaky: an open issue, a closed one, or a new one."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from datetime import datetime, timedelta
+
+from codeowners import CodeOwners
+
+from bot.github import Role
+from bot.matching import Basis, Match, files_of
+from bot.policy import lifecycle
+from bot.policy.history import says_nothing
+from bot.policy.lifecycle import Case
+from bot.policy.settings import FLAKE_LABEL
+from bot.policy.verdicts import IssueState, is_sure
+from bot.store.sightings import Seen
+from bot.store.tables import Effect, Issue
+from bot.text.issues import flake_section, flake_title, owners_line
+from bot.text.markers import Lesson, Memory
+from bot.text.rendering import phrase
+from bot.workflows import authoring, following
+from bot.workflows.context import Repo
+from bot.workflows.dossiers import dossier
+from bot.workflows.evidence import contains_fix, edited_files
+from bot.workflows.posting import say_once
+
+CODEOWNERS_PATHS = (".github/CODEOWNERS", "CODEOWNERS", "docs/CODEOWNERS")
+BASE_JOBS = 500
+
+
+async def consider_filing(repo: Repo, cause_key: str) -> datetime | None:
+    if not repo.settings.issues:
+        return None
+    if await repo.issues.unread(1):  # its issue may be among them
+        return repo.now() + timedelta(seconds=10 * repo.bot.pace.retry)
+    seen = await sightings_of(repo, cause_key)
+    if all(each.execution.historic for each in seen):
+        return None
+    home, match, homeless = await find_home(repo, seen)
+    if home is not None and home.state is IssueState.OPEN:
+        if _confirms(home, match, await _provers(repo, homeless)) or await deserves_issue(
+            repo, seen
+        ):
+            await teach(repo, home, lessons_from(homeless, among=seen))
+        return None
+
+    seen = await _since_closing(repo, home, seen) if home else seen
+    if not homeless or not await deserves_issue(repo, seen):
+        return None
+    if home is not None and _can_reopen(repo, home):
+        await _reopen(repo, home, seen)
+    elif later := await authoring.wait_for_room(repo):
+        return later
+    else:
+        follows = home.number if home and home.state is not IssueState.DELETED else None
+        await file_issue(repo, seen, lessons_from(seen, among=seen), predecessor=follows)
+    return None
+
+
+async def sightings_of(repo: Repo, cause_key: str) -> list[Seen]:
+    """Those that may count towards filing, newest first."""
+    return [
+        each
+        for each in await repo.sightings.of_cause(cause_key, repo.now() - lifecycle.WINDOW)
+        if each.sighting.judgement
+        and not says_nothing(each.sighting.signature)
+        and not repo.settings.never_flaky(each.execution.job.name)
+    ]
+
+
+async def find_home(
+    repo: Repo, seen: Sequence[Seen]
+) -> tuple[Issue | None, Match | None, list[Seen]]:
+    """The issue where a cause belongs, the match that led there, and what no open issue covers.
+
+    An open issue will do even if it only names the test: another would be a duplicate.
+    """
+    catalog = await repo.catalog()
+    samples = {(each.sighting.signature_key, each.execution.job.name): each for each in seen}
+    matches = {key: catalog.match(each.sighting.failure, key[1]) for key, each in samples.items()}
+    is_open = {number: not entry.rank for number, entry in catalog.entries.items()}
+    covered = {key for key, m in matches.items() if m and is_sure(m) and is_open[m.issue]}
+    homeless = [e for e in seen if (e.sighting.signature_key, e.execution.job.name) not in covered]
+
+    options: list[tuple[int, Match | None]] = [
+        (match.issue, match)
+        for match in matches.values()
+        if match and (is_sure(match) or is_open[match.issue])
+    ]
+    if homeless and (taught := catalog.with_cause(homeless[0].sighting.signature)):
+        options.append((taught, None))
+    if not options:
+        return None, None, homeless
+    number, match = min(
+        options, key=lambda o: (catalog.entries[o[0]].rank, bool(o[1] and not is_sure(o[1])), o[0])
+    )
+    return await repo.issues.require(number), match, homeless
+
+
+async def deserves_issue(repo: Repo, seen: Sequence[Seen]) -> bool:
+    if not seen:
+        return False
+    sightings = [each.sighting for each in seen]
+    pulls = {sighting.pull for sighting in sightings} - {None}
+    case = Case(
+        kind=sightings[0].failure.kind,
+        proven=any(sighting.proven for sighting in sightings),
+        pulls=len(pulls),
+        on_base=any(sighting.base for sighting in sightings),
+        base_episodes=await _base_episodes(repo, seen),
+        proven_by_bystander=len(pulls) < repo.settings.thresholds.pulls_to_file
+        and await _proven_by_bystander(repo, seen),
+    )
+    return lifecycle.should_file(case, repo.settings.thresholds)
+
+
+def lessons_from(seen: Sequence[Seen], *, among: Sequence[Seen]) -> list[Lesson]:
+    """The signatures that have earned it: by proof, or by striking a base or several PRs."""
+    sources = {each.sighting.base or each.sighting.pull for each in among}
+    only = sources.pop() if len(sources) == 1 else None
+    pulls = defaultdict(set)
+    for each in seen:
+        pulls[each.sighting.signature_key].add(each.sighting.pull)
+    earned = {
+        sighting.signature_key: sighting.signature
+        for sighting in (each.sighting for each in reversed(seen))
+        if sighting.proven
+        or sighting.base
+        or len(pulls[sighting.signature_key]) >= lifecycle.PULLS_TO_FILE_INFRASTRUCTURE
+    }
+    pull = only if isinstance(only, int) else None
+    return [Lesson(signature=signature, pull=pull) for signature in earned.values()]
+
+
+async def teach(repo: Repo, issue: Issue, lessons: Sequence[Lesson]) -> None:
+    await following.remember(repo, issue, lessons=issue.memory.taught(lessons))
+
+
+async def file_issue(
+    repo: Repo, seen: Sequence[Seen], lessons: Sequence[Lesson], *, predecessor: int | None = None
+) -> Issue | None:
+    if not lessons:
+        return None
+    facts = await dossier(repo, seen, None)
+    memory = Memory(
+        lessons=Memory().taught(lessons), first_seen=facts.first_seen, predecessor=predecessor
+    )
+    body = flake_section(memory, facts, own=True)
+    if owners := await _owners(repo, files_of(facts.example)):
+        body += "\n\n" + owners_line(owners, mention=repo.settings.mention_owners)
+    return await authoring.create(repo, flake_title(facts), body, FLAKE_LABEL)
+
+
+def _confirms(issue: Issue, match: Match | None, provers: set[str | None]) -> bool:
+    """Proof vets a stranger's trace, unless it comes from the stranger's own PR."""
+    if match is None or match.basis is Basis.NAME or match.vetted:
+        return False
+    authors = {post.author for post in issue.posts if not post.vetted}
+    return bool(provers - authors)
+
+
+async def _provers(repo: Repo, seen: Sequence[Seen]) -> set[str | None]:
+    """The authors of the PRs on which there is proof. None stands for a base."""
+    proven = [each.sighting for each in seen if each.sighting.proven]
+    pulls = [await repo.pulls.get(n) for n in {sighting.pull for sighting in proven} if n]
+    authors: set[str | None] = {pull.author for pull in pulls if pull}
+    return authors | {None for sighting in proven if sighting.base}
+
+
+async def _proven_by_bystander(repo: Repo, seen: Sequence[Seen]) -> bool:
+    proven = {e.sighting.pull: e.sighting for e in seen if e.sighting.proven and e.sighting.pull}
+    for number, sighting in proven.items():
+        pull = await repo.pulls.get(number)
+        if pull is None or await repo.api.role(pull.author) < Role.WRITE:
+            continue
+        if not await edited_files(repo, [pull], sighting):
+            return True
+    return False
+
+
+async def _base_episodes(repo: Repo, seen: Sequence[Seen]) -> int:
+    """On the base that has most. A commit that fails in several checks is one sighting."""
+    failures = defaultdict(set)
+    for each in seen:
+        if base := each.sighting.base:
+            run = each.execution.run
+            failures[base, run.workflow, each.execution.job.name].add(run.created_at)
+    starts = defaultdict(set)
+    for (base, workflow, name), times in failures.items():
+        jobs = await repo.jobs.on_branch(base, workflow, name, BASE_JOBS)
+        passes = [job.run.created_at for job in jobs if job.passed]
+        starts[base] |= lifecycle.episodes(times, passes)
+    return max(map(len, starts.values()), default=0)
+
+
+async def _since_closing(repo: Repo, issue: Issue, seen: Sequence[Seen]) -> list[Seen]:
+    """The sightings that the closing of their issue does not account for."""
+    if issue.state in (IssueState.DECLINED, IssueState.MOVED) or issue.closed_at is None:
+        return []
+    later = [each for each in seen if each.execution.run.created_at > issue.closed_at]
+    if issue.state is not IssueState.FIXED:
+        return later
+    has_fix: dict[str, bool | None] = {}
+    for each in later:
+        run, number = each.execution.run, each.sighting.pull
+        if run.key not in has_fix:
+            pull = await repo.pulls.get(number) if number else None
+            has_fix[run.key] = await contains_fix(
+                repo, issue, run, pull.base if pull else run.branch
+            )
+    return [each for each in later if has_fix[each.execution.run.key]]
+
+
+def _can_reopen(repo: Repo, issue: Issue) -> bool:
+    if issue.state is IssueState.DELETED or issue.closed_at is None:
+        return False
+    return lifecycle.can_reopen(issue.closed_at, repo.now(), locked=issue.locked)
+
+
+async def _reopen(repo: Repo, issue: Issue, seen: Sequence[Seen]) -> None:
+    job = next(e for e in seen if e.sighting.effect is not Effect.WAIVED).execution.job
+    after_fix = issue.state is IssueState.FIXED
+    text = phrase("news", "returned", job=job.name, url=job.url, after_fix=after_fix)
+    await say_once(repo, issue.number, f"returned-{issue.closed_at:%Y%m%d%H%M%S}", text)
+    await teach(repo, issue, lessons_from(seen, among=seen))
+    await authoring.reopen(repo, issue)
+
+
+async def _owners(repo: Repo, paths: Sequence[str]) -> list[str]:
+    for location in CODEOWNERS_PATHS if paths else ():
+        if (content := await repo.api.file(location)) is not None:
+            rules = CodeOwners(content.decode("utf-8-sig", errors="replace"))
+            return [name for kind, name in rules.of(paths[0]) if kind != "EMAIL"]
+    return []

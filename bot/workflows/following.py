@@ -1,0 +1,243 @@
+"""Keeps the stored issues equal to those on GitHub, and works out which text is vetted."""
+
+from collections.abc import Sequence
+from datetime import datetime
+from typing import Any
+
+from bot import github
+from bot.github import Comment, Gone, Moved, NotFound, Role
+from bot.policy.closing import duplicated_issue
+from bot.policy.lifecycle import WINDOW
+from bot.policy.settings import QUARANTINE_LABEL
+from bot.policy.verdicts import IssueState
+from bot.store.tables import Endorsement, Issue, Post
+from bot.text import markers
+from bot.text.markers import Memory, Purpose
+from bot.text.redaction import redact
+from bot.text.rendering import phrase
+from bot.workflows.context import Repo
+from bot.workflows.posting import digest, say_once
+from bot.workflows.tasks import Chore
+
+MAX_COMMENTS = 100  # read on one issue: the first half of these, and the last
+LABELLED, QUARANTINED, EDITED, LINKED = "labelled", "quarantined", "edited", "linked"
+
+
+async def is_followed(repo: Repo, issue: github.Issue) -> bool:
+    return (
+        any(_marks(repo, label) for label in issue.labels)
+        or issue.user.login == await repo.bot.login()
+        or await repo.issues.get(issue.number) is not None
+    )
+
+
+async def endorse(repo: Repo, issue: github.Issue, login: str, act: str, at: datetime) -> None:
+    """Notes who stood behind the text as it then was. Their rights are checked when it is read."""
+    await repo.issues.endorse(issue.number, login, act, at, _text_digest(issue))
+
+
+async def labelled(repo: Repo, issue: github.Issue, login: str, label: str) -> None:
+    """Labelling an issue as something else, such as `needs-info`, vouches for nothing."""
+    if _marks(repo, label):
+        act = QUARANTINED if label.casefold() == QUARANTINE_LABEL else LABELLED
+        await endorse(repo, issue, login, act, issue.updated_at)
+
+
+async def read_issue(repo: Repo, subject: str) -> None:
+    if issue := await fetch(repo, int(subject)):
+        await read(repo, issue)
+
+
+async def fetch(repo: Repo, number: int) -> github.Issue | None:
+    """The issue as it is now. One that has left the repository is marked so."""
+    try:
+        issue = await repo.api.issue(number)
+    except (Moved, NotFound, Gone) as error:
+        if await repo.issues.get(number) is None:
+            return None
+        # GitHub gives the same answers when the whole repository, or its issues, are out of reach.
+        if (await repo.api.repository()).has_issues:
+            state = IssueState.DELETED if isinstance(error, Gone) else IssueState.MOVED
+            await _save(repo, number, state=state, closed_at=repo.now(), unread=False)
+        else:
+            await repo.issues.note(number, unread=False)
+        return None
+    return None if issue.is_pull else issue
+
+
+async def note_listed(repo: Repo, issue: github.Issue) -> None:
+    """Takes in what a listing says, and leaves the rest to be read."""
+    stored = await repo.issues.get(issue.number)
+    if stored is None:
+        facts = await _facts(repo, issue, None, ())
+        body = Post(issue.user.login, _written_by_people(issue, own=facts["own"]))
+        await repo.issues.save(issue.number, **facts, posts=(body,), unread=True)
+    elif stored.updated_at != issue.updated_at:
+        await repo.issues.note(issue.number, unread=True)
+
+
+async def read(repo: Repo, issue: github.Issue, *, linked: bool = False) -> Issue:
+    """Takes in an issue with its comments. `linked` makes it count without a label."""
+    stored = await repo.issues.get(issue.number)
+    comments = await repo.api.comments(issue.number) if issue.comments else []
+    facts = await _facts(repo, issue, stored, comments, linked=linked)
+    posts = await _posts(repo, issue, comments, own=facts["own"]) if facts["known"] else ()
+    original = await _original(repo, issue, comments) if facts["known"] else None
+    if original:
+        facts["state"] = IssueState.DECLINED
+        followed = await repo.issues.get(original)
+        if not (followed and followed.known) and (target := await fetch(repo, original)):
+            await _save(repo, issue.number, **facts, posts=posts, unread=True)  # ends any circle
+            await read(repo, target, linked=True)
+    await _save(repo, issue.number, **facts, posts=posts, duplicate_of=original, unread=False)
+    await _refuse_bad_rules(repo, issue, posts)
+    return await repo.issues.require(issue.number)
+
+
+async def remember(repo: Repo, issue: Issue, **changes: Any) -> None:
+    """Changes what flakebot knows of an issue. The next bump writes that into its marker."""
+    memory = issue.memory.model_copy(update=changes)
+    if memory != issue.memory:
+        await _save(repo, issue.number, memory=memory)
+        issue.memory = memory
+
+
+async def rematch(repo: Repo, subject: str) -> None:
+    """Has the recent failures that an issue now matches, or did match, judged again."""
+    number, since = int(subject), repo.now() - WINDOW
+    samples = await repo.sightings.samples(since)
+    if not samples:
+        return
+    catalog = await repo.catalog()
+    concerned = set()
+    for seen in samples:
+        sighting = seen.sighting
+        match = catalog.match(sighting.failure, seen.execution.job.name)
+        now = match.issue if match else catalog.near_miss(sighting.failure)
+        before = sighting.judgement and sighting.judgement.similar_issue
+        if number in (now, before) or (match and match.issue != sighting.issue):
+            concerned.add(sighting.signature_key)
+    commits = await repo.sightings.commits(since, issue=number, signature_keys=concerned)
+    await repo.mark(Chore.REVIEW, *commits)
+
+
+async def _save(repo: Repo, number: int, **values: Any) -> None:
+    await repo.mark(Chore.REMATCH, number)
+    await repo.mark(Chore.BUMP, number)
+    await repo.issues.save(number, **values)
+
+
+def _marks(repo: Repo, label: str) -> bool:
+    return repo.settings.marks_flakes(label) or label.casefold() == QUARANTINE_LABEL
+
+
+def _text_digest(issue: github.Issue) -> str:
+    return digest(issue.title, issue.body)
+
+
+def _written_by_people(issue: github.Issue, *, own: bool) -> str:
+    before, section, after = markers.split_section(issue.body)
+    return redact(before + after if own else before + section + after)
+
+
+async def _facts(
+    repo: Repo,
+    issue: github.Issue,
+    stored: Issue | None,
+    comments: Sequence[Comment],
+    *,
+    linked: bool = False,
+) -> dict[str, Any]:
+    login = await repo.bot.login()
+    marked = markers.read_memory(issue.body) if issue.user.login == login else None
+    own = marked is not None or bool(stored and stored.own)
+    trackers = (c for c in comments if c.user.login == login and c.body.startswith(markers.FLAKE))
+    tracker = None if own else next(trackers, None)
+    if tracker and not (stored and stored.tracker_id):
+        marked = markers.read_memory(tracker.body)
+    # The database is ahead of the marker, unless it has been lost.
+    knows = stored is not None and (stored.memory != Memory() or stored.bump_digest is not None)
+    memory = stored.memory if stored and knows else marked or Memory()
+    memory = memory.model_copy(update={"linked": memory.linked or linked})
+    labelled = any(_marks(repo, label) for label in issue.labels)
+    facts = {
+        "title": redact(issue.title),
+        "author": issue.user.login,
+        "own": own,
+        "known": memory.purpose is Purpose.FLAKE and (own or labelled or memory.linked),
+        "state": _state(issue),
+        "locked": issue.locked,
+        "labels": issue.labels,
+        "created_at": issue.created_at,
+        "updated_at": issue.updated_at,
+        "closed_at": issue.closed_at,
+        "memory": memory,
+        "tracker_id": tracker and tracker.id,
+    }
+    if stored and stored.closed_at != issue.closed_at:
+        facts["fix_sha"] = None
+    return facts
+
+
+def _state(issue: github.Issue) -> IssueState:
+    if issue.state == "open":
+        return IssueState.OPEN
+    if issue.state_reason in ("not_planned", "duplicate"):
+        return IssueState.DECLINED
+    by_a_person = issue.closed_by is None or not issue.closed_by.is_bot
+    return IssueState.FIXED if by_a_person else IssueState.QUIET
+
+
+async def _posts(
+    repo: Repo, issue: github.Issue, comments: Sequence[Comment], *, own: bool
+) -> tuple[Post, ...]:
+    login = await repo.bot.login()
+    by_people = [comment for comment in comments if comment.user.login != login]
+    if len(by_people) > MAX_COMMENTS:
+        del by_people[MAX_COMMENTS // 2 : -MAX_COMMENTS // 2]
+    # Only someone with write access can edit flakebot's issue.
+    trusted_body = own or await _may_triage(repo, issue.user.login)
+    strangers = [c for c in by_people if not await _may_triage(repo, c.user.login)]
+    vouchers = await _vouchers(repo, issue) if strangers or not trusted_body else []
+
+    body_vetted = trusted_body or any(v.digest == _text_digest(issue) for v in vouchers)
+    posts = [Post(issue.user.login, _written_by_people(issue, own=own), body_vetted)]
+    for comment in by_people:
+        seen = any(v.act != EDITED and comment.updated_at < v.at for v in vouchers)
+        posts.append(
+            Post(comment.user.login, redact(comment.body), comment not in strangers or seen)
+        )
+    return tuple(posts)
+
+
+async def _vouchers(repo: Repo, issue: github.Issue) -> list[Endorsement]:
+    if not await repo.issues.endorsements(issue.number):
+        # It was labelled before flakebot was there to see, so its text counts as it is found.
+        for event in await repo.api.issue_events(issue.number):
+            if event.event == "labeled" and event.label and _marks(repo, event.label):
+                await endorse(repo, issue, event.actor.login, LABELLED, event.created_at)
+    endorsements = await repo.issues.endorsements(issue.number)
+    return [each for each in endorsements if await _may_triage(repo, each.login)]
+
+
+async def _may_triage(repo: Repo, login: str) -> bool:
+    return not login.endswith("[bot]") and await repo.api.role(login) >= Role.TRIAGE
+
+
+async def _original(repo: Repo, issue: github.Issue, comments: Sequence[Comment]) -> int | None:
+    """The issue that a closed one duplicates, as the last person with the right to say so did."""
+    for comment in reversed(comments) if issue.state == "closed" else ():
+        number = duplicated_issue(comment.body, repo.record.full_name)
+        if number and number != issue.number and await _may_triage(repo, comment.user.login):
+            return number
+    return None
+
+
+async def _refuse_bad_rules(repo: Repo, issue: github.Issue, posts: Sequence[Post]) -> None:
+    if issue.state != "open" or not repo.settings.issues:
+        return
+    if any("flakebot" in post.text for post in posts):
+        reasons = (await repo.catalog()).entries[issue.number].known.refused_rules
+        if reasons:
+            text = phrase("news", "refused_rules", reasons=reasons)
+            await say_once(repo, issue.number, f"rules-{digest(reasons)}", text)

@@ -1,0 +1,147 @@
+"""Judges a commit's failures, and notes what their reruns showed."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+from bot.github import NotFound
+from bot.policy import history
+from bot.policy.checks import predecessors, reruns_of
+from bot.policy.jobs import Execution, Outcome, Run
+from bot.policy.verdicts import Evidence, IssueState, Verdict, is_sure, judge
+from bot.store.tables import Effect, Pull, Sighting
+from bot.workflows.context import Repo
+from bot.workflows.evidence import Witness
+from bot.workflows.recording import ask_to_examine, record_pull
+from bot.workflows.tasks import Chore
+
+
+async def judge_commit(repo: Repo, sha: str) -> None:
+    """Judges what is new, and what has been rerun."""
+    await _judge(repo, sha, everything=False)
+
+
+async def review_commit(repo: Repo, sha: str) -> None:
+    """Judges it all again, since an issue, the base, the PR or the settings have changed."""
+    await _judge(repo, sha, everything=True)
+
+
+async def _judge(repo: Repo, sha: str, *, everything: bool) -> None:
+    jobs = [job for job in await repo.jobs.on_commit(sha) if job.job.outcome is not Outcome.RUNNING]
+    failed = [job for job in jobs if job.failed and not repo.settings.ignores(job.job.name)]
+    await _examine_the_rest(repo, jobs, failed, everything=everything)
+
+    repeated = {check for check, n in Counter(job.check for job in jobs).items() if n > 1}
+    unjudged = await repo.sightings.unjudged([job.id for job in failed])
+    due = [job for job in failed if everything or job.check in repeated or job.id in unjudged]
+    pulls = await _pulls_of(repo, sha, [job.run for job in failed], ask=bool(due))
+    # Asked for first: chores run in turn, and a crash further down must not lose the request.
+    await repo.mark(Chore.COMMENT, *(pull.number for pull in pulls))
+    if repo.settings.retries:
+        await repo.mark(Chore.RETRY, *(pull.number for pull in pulls))
+    if not due:
+        return
+
+    catalog = await repo.catalog()
+    checks = {job.check for job in due}
+    signatures = await repo.sightings.signatures([job for job in jobs if job.check in checks])
+    sightings = defaultdict(list)
+    for sighting in await repo.sightings.of_jobs([job.id for job in due]):
+        sightings[sighting.job_id].append(sighting)
+    for job in due:
+        base = job.run.branch if await repo.is_base(job.run.branch) else None
+        current = [pull for pull in pulls if pull.open and pull.head_sha == sha]
+        witness = Witness(repo, catalog, job, current if base else current or pulls, base)
+        changes = {}
+        for sighting in sightings[job.id]:
+            made = await _conclude(witness, sighting, jobs, signatures) | {"base": base}
+            if any(getattr(sighting, name) != value for name, value in made.items()):
+                changes[sighting.id] = made
+        await _follow_up(repo, job, sightings[job.id], changes)
+        await repo.sightings.conclude(changes)
+
+
+async def _conclude(
+    witness: Witness, sighting: Sighting, jobs: Sequence[Execution], signatures: history.Signatures
+) -> dict[str, Any]:
+    job, signature = witness.job, sighting.signature
+    reruns = reruns_of(job, jobs) if sighting.effect is Effect.FAILED else []
+    before = 1 + history.streak(signature, predecessors(job, jobs), signatures)
+    evidence = await witness.evidence(
+        sighting, before + history.streak(signature, reruns, signatures)
+    )
+    judgement = judge(evidence)
+    proven = any(rerun.passed for rerun in reruns)
+    claim = judge(replace(evidence, streak=before)).verdict
+    return {
+        "pull": witness.pull,
+        "issue": evidence.match and evidence.match.issue,
+        "counted": _is_occurrence(sighting, evidence, judgement.verdict, proven=proven),
+        "judgement": judgement,
+        "claim": sighting.claim if reruns and sighting.claim else claim,
+        "rerun": history.rerun_result(signature, reruns, signatures),
+        "proven": proven,
+    }
+
+
+def _is_occurrence(
+    sighting: Sighting, evidence: Evidence, verdict: Verdict, *, proven: bool
+) -> bool:
+    if evidence.match is None or not is_sure(evidence.match) or evidence.never_flaky:
+        return False
+    closed_since = evidence.flake.state is not IssueState.OPEN
+    was_one = sighting.counted and sighting.issue == evidence.match.issue
+    return proven or verdict is Verdict.KNOWN_FLAKE or (was_one and closed_since)
+
+
+async def _follow_up(
+    repo: Repo, job: Execution, sightings: Sequence[Sighting], changes: dict[int, dict[str, Any]]
+) -> None:
+    issues, causes = set(), set()
+    for sighting in sightings:
+        if (made := changes.get(sighting.id)) is None:
+            continue
+        if sighting.judgement is None and sighting.effect is Effect.FAILED:
+            repo.bot.metrics.verdicts.labels(made["judgement"].verdict).inc()
+        issues |= {sighting.issue, made["issue"]} - {None}
+        if made["judgement"].verdict is not Verdict.KNOWN_FLAKE:
+            causes.add(sighting.cause_key)
+    if not job.historic:
+        await repo.mark(Chore.BUMP, *issues)
+        await repo.mark(Chore.FILE, *causes)
+
+
+async def _examine_the_rest(
+    repo: Repo, jobs: Sequence[Execution], failed: Sequence[Execution], *, everything: bool
+) -> None:
+    """A pass is proof only once its CI server has said which code it built."""
+    failing = {job.check for job in failed}
+    for job in jobs:
+        may_be_proof = job.passed and job.run.code is None and job.check in failing
+        once_ignored = everything and job.failed
+        if (may_be_proof or once_ignored) and not job.examined:
+            await ask_to_examine(repo, job.id, job.job)
+
+
+async def _pulls_of(repo: Repo, sha: str, runs: Sequence[Run], *, ask: bool) -> list[Pull]:
+    """The PRs that a commit belongs to. GitHub is asked only if no event has said."""
+    if pulls := await repo.pulls.with_head(sha):
+        return pulls
+    if numbers := {run.pull for run in runs if run.pull}:
+        known = [await _pull(repo, number, fresh=ask and not runs[0].queued) for number in numbers]
+        return await repo.pulls.with_head(sha) or [pull for pull in known if pull]
+    for head in {run.head for run in runs if not await repo.is_base(run.branch)} if ask else ():
+        async for pull in repo.api.pulls(head=head):  # with only a SHA, that is every open PR
+            if pull.head.sha == sha:
+                await record_pull(repo, pull)
+    return await repo.pulls.with_head(sha)
+
+
+async def _pull(repo: Repo, number: int, *, fresh: bool) -> Pull | None:
+    if fresh or await repo.pulls.get(number) is None:
+        try:
+            await record_pull(repo, await repo.api.pull(number))
+        except NotFound:
+            return None
+    return await repo.pulls.get(number)

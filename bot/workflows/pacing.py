@@ -1,0 +1,59 @@
+"""How fast flakebot writes, and how long it waits after a setback."""
+
+import time
+from collections import deque
+from dataclasses import dataclass
+
+from cachetools import TTLCache
+
+from bot.ci import NotReady
+from bot.github import RateLimited, Unavailable
+from bot.store.database import OUTAGES
+
+HOUR = 3600
+WRITES_BEFORE_PRESSURE = 300  # of the 500 that GitHub allows an installation in an hour
+PASSING_TROUBLES = (Unavailable, NotReady, TimeoutError, *OUTAGES)
+MAX_ATTEMPTS = 3
+MAX_ATTEMPTS_WHILE_DOWN = 30  # about three and a half hours
+
+
+@dataclass(frozen=True, slots=True)
+class Pace:
+    """In seconds. The demo and the tests shorten them."""
+
+    write_gap: float = 1  # between two writes to one repository, as GitHub asks
+    edit_gap: float = 3  # before a PR comment's second routine edit; it triples each time
+    bump_gap: float = 300  # between two bumps of one issue
+    retry: float = 1  # after a first setback; it doubles each time
+    poll: float = 0.5  # between looks for work that another process has stored
+    takeover: float = 20  # of silence, after which a process counts as dead
+    recover_every: float = 300  # between looks for deliveries that never got through
+
+    def wait_after(self, error: Exception, attempt: int) -> float | None:
+        """How long to wait before trying again, or None to set the work aside."""
+        if isinstance(error, RateLimited):
+            return error.retry_after
+        limit = MAX_ATTEMPTS_WHILE_DOWN if isinstance(error, PASSING_TROUBLES) else MAX_ATTEMPTS
+        return self.retry * min(1 << attempt, 600) if attempt + 1 < limit else None
+
+
+class WriteBudget:
+    """This process's recent writes."""
+
+    def __init__(self) -> None:
+        self._turns: TTLCache[int, float] = TTLCache(maxsize=10_000, ttl=60)
+        self._recent: TTLCache[int, deque[float]] = TTLCache(maxsize=10_000, ttl=HOUR)
+
+    def take(self, installation_id: int, repository_id: int, gap: float) -> float:
+        """Books a write, and returns how long it must wait."""
+        now = time.monotonic()
+        turn = max(now, self._turns.get(repository_id, now))
+        self._turns[repository_id] = turn + gap
+        recent = self._recent.get(installation_id) or deque(maxlen=WRITES_BEFORE_PRESSURE)
+        recent.append(turn)
+        self._recent[installation_id] = recent
+        return turn - now
+
+    def under_pressure(self, installation_id: int) -> bool:
+        recent = self._recent.get(installation_id, ())
+        return len(recent) == WRITES_BEFORE_PRESSURE and min(recent) > time.monotonic() - HOUR

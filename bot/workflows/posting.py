@@ -1,0 +1,59 @@
+"""Writes to GitHub that may be repeated after a crash or a timeout, and still happen once."""
+
+import logging
+from collections.abc import Callable
+from hashlib import sha256
+
+from bot.github import Comment, Forbidden, Gone, Moved, NotFound
+from bot.text import markers
+from bot.workflows.context import Repo
+
+log = logging.getLogger(__name__)
+
+VANISHED = (NotFound, Gone, Moved)
+
+
+def digest(*parts: object) -> str:
+    return sha256(repr(parts).encode()).hexdigest()[:24]
+
+
+async def find_comment(repo: Repo, number: int, is_it: Callable[[str], object]) -> Comment | None:
+    """Only among flakebot's own comments, since anyone can type a marker."""
+    login = await repo.bot.login()
+    comments = await repo.api.comments(number)
+    return next((c for c in comments if c.user.login == login and is_it(c.body)), None)
+
+
+async def say_once(repo: Repo, number: int, key: str, text: str) -> None:
+    marker = markers.once(key)
+    await keep_comment(repo, number, None, f"{marker}\n{text}", marker, edit=False)
+
+
+async def keep_comment(
+    repo: Repo, number: int, comment_id: int | None, body: str, marker: str, *, edit: bool = True
+) -> int | None:
+    """Makes the comment that starts with `marker` say `body`. None if there can be no comment."""
+    try:
+        if comment_id is not None:
+            try:
+                return (await (await repo.writer()).edit_comment(comment_id, body)).id
+            except NotFound:
+                pass  # someone deleted it
+        found = await find_comment(repo, number, lambda text: text.startswith(marker))
+        if found is None:
+            return (await (await repo.writer()).create_comment(number, body)).id
+        if edit and found.body != body:
+            await (await repo.writer()).edit_comment(found.id, body)
+        return found.id
+    except (Forbidden, *VANISHED) as error:
+        if not is_final(error):
+            raise
+        log.info("cannot comment on #%d: %s", number, error)
+        return None
+
+
+def is_final(error: Exception) -> bool:
+    """Whether a refusal comes from the issue's own state, which no operator can mend."""
+    if not isinstance(error, Forbidden):
+        return isinstance(error, VANISHED)
+    return any(word in error.message.lower() for word in ("locked", "archived", "disabled"))

@@ -1,0 +1,139 @@
+"""Turns reports of runs, jobs and PRs into facts, and asks for what depends on them.
+
+Each function stores first and looks afterwards, so of two that race, one sees the other.
+"""
+
+import json
+from collections.abc import Iterable
+
+from bot import github
+from bot.ci import Report, job_from, report_from_check_run, run_from
+from bot.policy.closing import closed_issues
+from bot.policy.jobs import Execution, Job, Outcome, Run
+from bot.policy.lifecycle import WINDOW
+from bot.workflows.context import Repo
+from bot.workflows.tasks import Chore, Lane, Task
+
+
+async def record_pull(repo: Repo, pull: github.PullRequest) -> None:
+    await repo.pulls.record(
+        pull.number,
+        pull.head.sha,
+        pull.updated_at,
+        author=pull.user.login,
+        open=pull.state == "open",
+        base=pull.base.ref,
+        closes=closed_issues(f"{pull.title}\n{pull.body}", repo.record.full_name),
+    )
+
+
+async def pull_changed(repo: Repo, pull: github.PullRequest) -> None:
+    await record_pull(repo, pull)
+    if await repo.jobs.troubled(pull.head.sha):
+        await repo.mark(Chore.REVIEW, pull.head.sha)
+    await repo.mark(Chore.COMMENT, pull.number)
+    await _resume_retests(repo, pull.number)
+
+
+async def record_run(repo: Repo, run: Run) -> None:
+    await repo.jobs.record_run(run)
+    names: set[str] = set()
+    if run.branch:  # its jobs may have come first
+        names = {e.job.name for e in await repo.jobs.on_commit(run.sha) if e.run.key == run.key}
+    await results_changed(repo, run, names)
+    if run.outcome is not Outcome.RUNNING:
+        for execution in await repo.jobs.awaited(run.key):
+            await ask_to_examine(repo, execution.id, execution.job, occasion=f"end{run.attempt}")
+        for pull in await repo.pulls.with_head(run.sha):
+            await _resume_retests(repo, pull.number)
+
+
+async def record_job(repo: Repo, job: Job) -> None:
+    job_id = await repo.jobs.record_job(job)
+    if job.outcome in (Outcome.FAILED, Outcome.CANCELLED):
+        await ask_to_examine(repo, job_id, job)
+    if run := await repo.jobs.run(job.run_key):
+        await results_changed(repo, run, [job.name] if job.outcome is Outcome.PASSED else [])
+
+
+async def record_report(repo: Repo, report: Report) -> None:
+    """A commit status, or a check run."""
+    provider = next(provider for provider in repo.bot.providers if provider.claims(report))
+    for run, job in await provider.find_jobs(repo.api, report):
+        await record_run(repo, run)
+        await record_job(repo, job)
+
+
+async def expect_job(repo: Repo, check: github.CheckRun) -> None:
+    """Gives an Actions check's `workflow_job` event a few seconds to arrive."""
+    if await find_job(repo, check) is None:
+        task = Task(
+            "lone_check",
+            Lane.EVENTS,
+            f"{check.id}:{check.conclusion}",
+            {"repository_id": repo.id, "check": check.model_dump(mode="json")},
+            repo.record.installation_id,
+            delay=5 * repo.bot.pace.retry,
+        )
+        await repo.bot.tasks.enqueue(task)
+
+
+async def record_lone_check(repo: Repo, check: github.CheckRun) -> None:
+    """An Actions check whose job's event is late or lost, or that a workflow's step created."""
+    if await find_job(repo, check) is not None:
+        return
+    namesakes = await repo.jobs.on_commit(check.head_sha, check.name)
+    if check.conclusion != "success" or any(job.failed for job in namesakes):
+        await record_report(repo, report_from_check_run(check))
+
+
+async def find_job(repo: Repo, check: github.CheckRun) -> Execution | None:
+    jobs = await repo.jobs.on_commit(check.head_sha, check.name)
+    return next((job for job in jobs if job.job.completed_at == check.completed_at), None)
+
+
+async def catch_up(repo: Repo, sha: str) -> None:
+    """Asks GitHub for a commit's failed runs, of which flakebot may not have heard."""
+    known = {(run.key, run.attempt, run.outcome) for run in await repo.jobs.runs_on(sha)}
+    recorded = {(e.job.key, e.last_attempt) for e in await repo.jobs.on_commit(sha)}
+    async for listed in repo.api.runs(head_sha=sha):
+        run = run_from(listed, repo.id)
+        news = (run.key, run.attempt, run.outcome) not in known
+        if news:
+            await record_run(repo, run)
+        if news or run.outcome is not Outcome.PASSED:
+            for job in map(job_from, await repo.api.jobs(listed.id)):
+                if (job.key, job.attempt) not in recorded:
+                    await record_job(repo, job)
+
+
+async def ask_to_examine(repo: Repo, job_id: int, job: Job, *, occasion: str = "") -> None:
+    if not repo.settings.ignores(job.name):
+        task = Task(
+            "examine",
+            Lane.LOGS,
+            f"{repo.id}:{job_id}:{job.key}:{job.outcome}:{occasion}",
+            {"repository_id": repo.id, "job_id": job_id},
+            repo.record.installation_id,
+        )
+        await repo.bot.tasks.enqueue(task)
+
+
+async def results_changed(repo: Repo, run: Run, names: Iterable[str]) -> None:
+    """Asks for nothing when all is green, which is what most events say."""
+    if await repo.jobs.troubled(run.sha):
+        await repo.mark(Chore.JUDGE, run.sha)
+    else:
+        pulls = await repo.pulls.with_head(run.sha)
+        await repo.mark(Chore.COMMENT, *(pull.number for pull in pulls if pull.comment_id))
+        if run.queued:
+            await repo.mark(Chore.COMMENT, run.pull)
+    if run.branch:
+        for name in names:
+            if await repo.sightings.has_failed(run.branch, run.workflow, name, repo.now() - WINDOW):
+                await repo.mark(Chore.BASE, json.dumps([run.branch, run.workflow, name]))
+
+
+async def _resume_retests(repo: Repo, number: int) -> None:
+    waiting = (request.key for request in await repo.requests.on(number) if not request.done)
+    await repo.mark(Chore.REQUEST, *waiting)

@@ -1,0 +1,113 @@
+"""Imports a repository, and from then on makes up for any event that was missed."""
+
+from collections.abc import AsyncIterator
+from contextlib import suppress
+from datetime import datetime, timedelta
+
+from bot import github
+from bot.github import Forbidden, Gone, NotFound
+from bot.policy.settings import QUARANTINE_LABEL
+from bot.policy.verdicts import IssueState
+from bot.workflows import following
+from bot.workflows.configuring import load_settings
+from bot.workflows.context import Repo
+from bot.workflows.recording import record_pull
+from bot.workflows.tasks import Chore
+
+CHANGES_EVERY = timedelta(hours=1)
+EVERYTHING_EVERY = timedelta(days=1)
+OVERLAP = timedelta(minutes=10)  # for GitHub's lag, and for the two clocks
+READ_AT_IMPORT, READ_AT_A_TIME = 30, 3
+
+
+async def import_repository(repo: Repo, _subject: str = "") -> None:
+    """Enough for a first verdict. A large repository's older issues are read afterwards."""
+    if repo.record.synced_at is not None:
+        return
+    started = repo.now()
+    try:
+        await load_settings(repo)
+    except (NotFound, Forbidden) as error:
+        if error.status != 404:
+            raise
+        # A late event has brought back a repository from which the app was removed.
+        await repo.bot.store.repositories.forget(repo.record.installation_id, repo.id)
+        return
+    await _list_everything(repo)
+    await repo.mark(Chore.ADOPT_COMMENT, *(pull.number for pull in await repo.pulls.open()))
+    await _read_unread(repo, READ_AT_IMPORT)
+    await repo.mark(Chore.RECONCILE, "", due=started + CHANGES_EVERY)
+    await repo.update(synced_at=started, reconciled_at=started)
+
+
+async def reconcile(repo: Repo, _subject: str = "") -> datetime:
+    started, record = repo.now(), repo.record
+    if record.reconciled_at is None or started - record.reconciled_at >= EVERYTHING_EVERY:
+        await load_settings(repo)
+        await _list_everything(repo)
+        # Closing and the end of a quarantine come with time, not with any event.
+        issues = await repo.issues.all()
+        await repo.mark(Chore.BUMP, *(i.number for i in issues if i.state is IssueState.OPEN))
+        await repo.update(reconciled_at=started)
+    else:
+        async for issue in _issues(repo, since=(record.synced_at or started) - OVERLAP):
+            if await following.is_followed(repo, issue):
+                await following.note_listed(repo, issue)
+    await repo.mark(Chore.READ_BACKLOG, "")
+    await repo.update(synced_at=started)
+    return started + CHANGES_EVERY
+
+
+async def read_backlog(repo: Repo, _subject: str = "") -> None:
+    await _read_unread(repo, READ_AT_A_TIME)
+
+
+async def _read_unread(repo: Repo, limit: int) -> None:
+    unread = await repo.issues.unread(limit + 1)
+    for number in unread[:limit]:
+        await following.read_issue(repo, str(number))
+    if unread[limit:]:
+        await repo.mark(Chore.READ_BACKLOG, "")
+
+
+async def _list_everything(repo: Repo) -> None:
+    """An issue that a listing leaves out is asked for by number, never taken to be gone."""
+    labels = [
+        label
+        for label in await repo.api.labels()
+        if repo.settings.marks_flakes(label) or label.casefold() == QUARANTINE_LABEL
+    ]
+    listings = [_issues(repo, label=label) for label in labels]
+    listed = set()
+    for listing in (*listings, _issues(repo, creator=await repo.bot.login())):
+        async for issue in listing:
+            listed.add(issue.number)
+            await following.note_listed(repo, issue)
+    for stored in await repo.issues.all():
+        here = stored.state not in (IssueState.MOVED, IssueState.DELETED)
+        if here and stored.known != (stored.number in listed):
+            await repo.issues.note(stored.number, unread=True)
+
+    still_open = set()
+    async for pull in repo.api.pulls():
+        still_open.add(pull.number)
+        await record_pull(repo, pull)
+    for stale in await repo.pulls.open():
+        if stale.number not in still_open:
+            with suppress(NotFound):
+                await record_pull(repo, await repo.api.pull(stale.number))
+
+
+async def _issues(
+    repo: Repo,
+    *,
+    label: str | None = None,
+    creator: str | None = None,
+    since: datetime | None = None,
+) -> AsyncIterator[github.Issue]:
+    with suppress(Gone):  # the repository has its issues turned off
+        labels = [label] if label else []
+        async for issue in repo.api.issues(
+            labels=labels, creator=creator, state="all", since=since
+        ):
+            yield issue

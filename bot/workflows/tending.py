@@ -1,0 +1,82 @@
+"""Does a repository's chores, one at a time, so that its writes never race."""
+
+import logging
+import time
+from collections.abc import Awaitable, Callable
+from datetime import datetime, timedelta
+
+from bot.github import RateLimited
+from bot.store import tables
+from bot.store.database import OUTAGES
+from bot.text.redaction import redact
+from bot.workflows import commenting, following, judging, syncing
+from bot.workflows.bumping import bump
+from bot.workflows.configuring import load_settings
+from bot.workflows.context import Bot, Repo
+from bot.workflows.filing import consider_filing
+from bot.workflows.requests import serve_request
+from bot.workflows.retesting import consider_retry
+from bot.workflows.tasks import Chore
+from bot.workflows.watching_base import watch_base
+
+log = logging.getLogger(__name__)
+
+TURN_SECONDS = 5  # then other repositories, and a shutdown, get their turn
+SET_ASIDE_FOR = timedelta(hours=1)  # for the chores that a repository cannot do without
+
+# Each returns when it wants to run again, or None when it is done.
+STEPS: dict[Chore, Callable[[Repo, str], Awaitable[datetime | None]]] = {
+    Chore.IMPORT: syncing.import_repository,
+    Chore.SETTINGS: load_settings,
+    Chore.REQUEST: serve_request,
+    Chore.READ_ISSUE: following.read_issue,
+    Chore.COMMENT: commenting.update_comment,
+    Chore.JUDGE: judging.judge_commit,
+    Chore.RETRY: consider_retry,
+    Chore.BASE: watch_base,
+    Chore.REMATCH: following.rematch,
+    Chore.REVIEW: judging.review_commit,
+    Chore.FILE: consider_filing,
+    Chore.BUMP: bump,
+    Chore.RECONCILE: syncing.reconcile,
+    Chore.READ_BACKLOG: syncing.read_backlog,
+    Chore.ADOPT_COMMENT: commenting.adopt_comment,
+}
+
+
+async def tend(bot: Bot, repository_id: int) -> None:
+    deadline = time.monotonic() + TURN_SECONDS
+    while time.monotonic() < deadline:
+        chore = await bot.store.chores.next(repository_id, bot.now())
+        repo = chore and await bot.repo(repository_id)
+        if chore is None or repo is None or repo.record.suspended:
+            return
+        if repo.record.synced_at is None and chore.kind != Chore.IMPORT:
+            # Without its settings and its issues, all that flakebot said would be a guess.
+            wait = timedelta(seconds=5 * bot.pace.retry)
+            await bot.store.chores.pause(repository_id, bot.now() + wait)
+        else:
+            await _do(repo, chore)
+
+
+async def _do(repo: Repo, chore: tables.Chore) -> None:
+    bot, chores = repo.bot, repo.bot.store.chores
+    try:
+        again = await STEPS[Chore(chore.kind)](repo, chore.subject)
+    except OUTAGES:
+        raise
+    except RateLimited as limit:
+        await chores.pause(repo.id, bot.now() + timedelta(seconds=limit.retry_after))
+    except Exception as error:
+        wait = bot.pace.wait_after(error, chore.attempts)
+        retry_at = None if wait is None else bot.now() + timedelta(seconds=wait)
+        if wait is None:
+            log.exception("set aside the chore %s %s", chore.kind, chore.subject)
+            bot.metrics.set_aside.labels(chore.kind).inc()
+            if chore.kind in (Chore.IMPORT, Chore.RECONCILE):
+                retry_at = bot.now() + SET_ASIDE_FOR
+        else:
+            log.warning("will try the chore %s %s again: %r", chore.kind, chore.subject, error)
+        await chores.fail(chore, redact(f"{type(error).__name__}: {error}")[:500], retry_at)
+    else:
+        await (chores.postpone(chore, again) if again else chores.finish(chore))

@@ -1,0 +1,93 @@
+"""Follows one check on a base: tells the PRs that it bears on, and files a lasting break."""
+
+import json
+from collections.abc import Sequence
+from datetime import datetime
+
+from bot.policy import history
+from bot.policy.jobs import Execution
+from bot.policy.lifecycle import WINDOW
+from bot.policy.settings import BROKEN_LABEL
+from bot.policy.verdicts import RUNNING_STREAK, IssueState
+from bot.store.tables import Effect, Issue, Sighting
+from bot.text import markers
+from bot.text.issues import broken_section, broken_title
+from bot.text.markers import Lesson, Memory, Purpose
+from bot.workflows import authoring, following
+from bot.workflows.context import Repo
+from bot.workflows.evidence import BASE_JOBS
+from bot.workflows.tasks import Chore
+
+REVIEWED_BASE_COMMITS = 5
+
+
+async def watch_base(repo: Repo, subject: str) -> datetime | None:
+    branch, workflow, name = json.loads(subject)
+    if not await repo.is_base(branch):
+        return None
+    jobs = await repo.jobs.on_branch(branch, workflow, name, BASE_JOBS)
+    jobs = [job for job in jobs if job.passed or job.examined]
+    heads = await repo.sightings.failing_heads(branch, workflow, name, repo.now() - WINDOW)
+    own = [job.run.sha for job in jobs[:REVIEWED_BASE_COMMITS] if job.failed]
+    await repo.mark(Chore.REVIEW, *heads, *own)
+    if not jobs or jobs[0].historic or not repo.settings.issues:
+        return None
+
+    check = f"{workflow} / {name}"
+    if jobs[0].passed:
+        for issue in await _breaks(repo, branch):
+            if check in issue.memory.checks:
+                await _set_checks(repo, issue, set(issue.memory.checks) - {check})
+        return None
+    return await _file_if_lasting(repo, branch, check, jobs)
+
+
+async def _file_if_lasting(
+    repo: Repo, branch: str, check: str, jobs: Sequence[Execution]
+) -> datetime | None:
+    signatures = await repo.sightings.signatures(jobs)
+    streaks = [
+        (history.streak(sighting.signature, jobs, signatures), sighting)
+        for sighting in await repo.sightings.of_jobs([jobs[0].id])
+        if sighting.effect is Effect.FAILED
+    ]
+    length, sighting = max(streaks, key=lambda pair: pair[0], default=(0, None))
+    if sighting is None or length < RUNNING_STREAK:
+        return None
+    first_bad = jobs[length - 1]
+    # One that a person closed during this very break is not filed again.
+    closed = await _breaks(repo, branch, since=first_bad.ended_at)
+    for issue in await _breaks(repo, branch) + closed:
+        if check in issue.memory.checks:
+            return None
+        if issue.state is IssueState.OPEN and _has_cause(issue, sighting):
+            await _set_checks(repo, issue, {*issue.memory.checks, check})
+            return None
+    if later := await authoring.wait_for_room(repo):
+        return later
+    lessons = (Lesson(signature=sighting.signature),)
+    memory = Memory(purpose=Purpose.BROKEN_BASE, lessons=lessons, branch=branch, checks=(check,))
+    job = jobs[0].job
+    body = broken_section(memory, sighting.failure, job.name, job.url, first_bad.run.sha)
+    await authoring.create(repo, broken_title(branch, sighting.failure), body, BROKEN_LABEL)
+    return None
+
+
+def _has_cause(issue: Issue, sighting: Sighting) -> bool:
+    return any(lesson.signature.cause_key == sighting.cause_key for lesson in issue.memory.lessons)
+
+
+async def _breaks(repo: Repo, branch: str, since: datetime | None = None) -> list[Issue]:
+    return [issue for issue in await repo.issues.own(since=since) if issue.memory.branch == branch]
+
+
+async def _set_checks(repo: Repo, issue: Issue, checks: set[str]) -> None:
+    """One cause may break several checks. Its issue closes when each has passed."""
+    if checks:
+        memory = issue.memory.model_copy(update={"checks": tuple(sorted(checks))})
+        await authoring.rewrite(repo, issue, lambda old: markers.with_memory(old, memory))
+    else:
+        await authoring.close(repo, issue)
+    await following.remember(
+        repo, await repo.issues.require(issue.number), checks=tuple(sorted(checks))
+    )

@@ -1,0 +1,141 @@
+"""The server's settings, from the environment and from `.env`."""
+
+import base64
+import binascii
+from pathlib import Path
+from typing import Self
+
+from cryptography.exceptions import UnsupportedAlgorithm
+from cryptography.hazmat.primitives.asymmetric.rsa import RSAPrivateKey
+from cryptography.hazmat.primitives.serialization import load_pem_private_key
+from pydantic import Field, SecretStr, ValidationError, field_validator, model_validator
+from pydantic_settings import BaseSettings, SettingsConfigDict
+from sqlalchemy import URL
+from yarl import URL as WebURL  # noqa: N811
+
+from bot.ci import CircleCIServer, JenkinsServer
+from bot.store.database import parse_url
+
+ENV_FILE = ".env"
+
+
+class BadConfig(Exception):
+    """Its message names each variable that is wrong, and never shows a value."""
+
+
+class Config(BaseSettings):
+    model_config = SettingsConfigDict(
+        env_prefix="FLAKEBOT_",
+        env_file=ENV_FILE,
+        env_file_encoding="utf-8-sig",
+        env_ignore_empty=True,
+        extra="ignore",
+        hide_input_in_errors=True,
+        str_strip_whitespace=True,
+        validate_by_name=True,
+    )
+
+    app_id: str | None = None
+    private_key: SecretStr | None = None
+    private_key_file: Path | None = None
+    webhook_secret: SecretStr | None = None
+    github_api_url: str = "https://api.github.com"
+    public_url: str | None = None
+    dashboard_token: SecretStr | None = None
+    port: int = Field(8080, ge=0, le=65535, validation_alias="PORT")
+    database_url: SecretStr = Field(
+        SecretStr("sqlite:///flakebot.sqlite"), validation_alias="DATABASE_URL"
+    )
+    jenkins_url: str | None = None
+    jenkins_user: str | None = None
+    jenkins_token: SecretStr | None = None
+    circleci_url: str = "https://circleci.com"
+    circleci_token: SecretStr | None = None
+
+    @property
+    def has_credentials(self) -> bool:
+        return self.app_id is not None
+
+    @property
+    def database(self) -> URL:
+        return parse_url(self.database_url.get_secret_value())
+
+    @property
+    def jenkins(self) -> JenkinsServer | None:
+        if self.jenkins_url is None:
+            return None
+        return JenkinsServer(self.jenkins_url, self.jenkins_user, reveal(self.jenkins_token))
+
+    @property
+    def circleci(self) -> CircleCIServer:
+        return CircleCIServer(self.circleci_url, reveal(self.circleci_token))
+
+    @field_validator("github_api_url", "public_url", "jenkins_url", "circleci_url")
+    @classmethod
+    def _web_address(cls, value: str | None) -> str | None:
+        if value is None:
+            return None
+        url = WebURL(value)
+        if url.scheme not in ("http", "https") or not url.host or url.user or url.query_string:
+            raise ValueError("it must be an http(s) address, with no credentials and no query")
+        return value.rstrip("/")
+
+    @field_validator("database_url")
+    @classmethod
+    def _database_address(cls, value: SecretStr) -> SecretStr:
+        parse_url(value.get_secret_value())
+        return value
+
+    @model_validator(mode="after")
+    def _whole_credentials(self) -> Self:
+        source, key = "FLAKEBOT_PRIVATE_KEY", reveal(self.private_key)
+        if key is None and self.private_key_file:
+            source = "FLAKEBOT_PRIVATE_KEY_FILE"
+            try:
+                key = self.private_key_file.read_text("utf-8-sig", errors="replace")
+            except OSError as error:
+                raise ValueError(f"{source}: {self.private_key_file}: {error.strerror}") from None
+        if key is not None:
+            self.private_key = SecretStr(_pem(key, source))
+        if (key is None) != (self.app_id is None):
+            missing, given = source, "FLAKEBOT_APP_ID"
+            if key is not None:
+                missing, given = given, missing
+            raise ValueError(f"{missing} is not set, though {given} is")
+        return self
+
+
+def load_config() -> Config:
+    try:
+        return Config()
+    except ValidationError as error:
+        lines = []
+        for fault in error.errors():
+            name = "".join(str(part).upper() for part in fault["loc"])
+            prefix = "" if name in ("", "PORT", "DATABASE_URL") else "FLAKEBOT_"
+            problem = fault["msg"].removeprefix("Value error, ")
+            lines.append(f"{prefix}{name}: {problem}" if name else problem)
+        raise BadConfig("\n".join(lines)) from None
+    except (OSError, UnicodeDecodeError) as error:
+        raise BadConfig(
+            f"{ENV_FILE} cannot be read as UTF-8 text: {type(error).__name__}"
+        ) from None
+
+
+def reveal(secret: SecretStr | None) -> str | None:
+    return secret.get_secret_value() if secret else None
+
+
+def _pem(text: str, source: str) -> str:
+    """The key as PEM, whether it came as that, with `\\n` escapes, or in base64."""
+    text = text.strip().strip("'\"")
+    try:
+        if "-----BEGIN" not in text:
+            text = base64.b64decode(text).decode()
+        text = text.replace("\\r", "").replace("\\n", "\n").replace("\r", "").strip() + "\n"
+        key = load_pem_private_key(text.encode(), None, unsafe_skip_rsa_key_validation=True)
+    except (binascii.Error, ValueError, TypeError, UnsupportedAlgorithm):
+        key = None
+    if not isinstance(key, RSAPrivateKey):
+        raise ValueError(f"{source}: this is not the app's RSA private key, as PEM or in base64")
+    return text

@@ -1,0 +1,74 @@
+"""A webhook delivery's way from arrival, or recovery, to its handler."""
+
+import json
+import logging
+import zlib
+from datetime import timedelta
+from typing import Any
+
+from gidgethub.sansio import Event
+
+from bot.github import Delivery, GitHub
+from bot.workflows.context import Bot
+from bot.workflows.tasks import Lane, Scheduler, Task
+from handlers import events
+
+log = logging.getLogger(__name__)
+
+KEPT_BY_GITHUB = timedelta(days=3)
+LISTED_LATE_BY = timedelta(minutes=10)
+BOOKMARK = "deliveries"
+
+
+async def accept(tasks: Scheduler, event: Event) -> bool:
+    """Stores the event, unless flakebot has no use for it. True once it is stored."""
+    if not events.has_use(event):
+        return False
+    arguments = {"event": event.event, "body": zlib.compress(json.dumps(event.data).encode(), 1)}
+    task = Task(
+        "delivery",
+        Lane.EVENTS,
+        event.delivery_id,
+        arguments,
+        installation_id=int(event.data["installation"]["id"]),
+        delivery=event.delivery_id,
+    )
+    await tasks.enqueue(task)
+    return True
+
+
+async def dispatch(bot: Bot, task: Task) -> None:
+    data: dict[str, Any] = json.loads(zlib.decompress(task.arguments["body"]))
+    event = Event(data, event=task.arguments["event"], delivery_id=task.key)
+    await events.router.dispatch(event, bot)
+    log.debug("handled %s", event.event)
+
+
+async def recover(bot: Bot, github: GitHub) -> None:
+    """Fetches each delivery that never got through, since GitHub sends none a second time."""
+    upkeep = bot.store.upkeep
+    bookmark = await upkeep.bookmark(BOOKMARK)
+    since = bookmark - LISTED_LATE_BY if bookmark else bot.now() - KEPT_BY_GITHUB
+    newest, answered = bookmark, set()
+    missed: dict[str, Delivery] = {}
+    async for attempt in github.deliveries():
+        if attempt.delivered_at < since:
+            break
+        newest = max(newest or since, attempt.delivered_at)
+        if attempt.succeeded:
+            answered.add(attempt.guid)
+        elif attempt.event in events.NAMES:
+            missed[attempt.guid] = attempt
+
+    for guid, attempt in reversed(missed.items()):
+        if guid in answered or await bot.tasks.has(attempt.installation_id or 0, "delivery", guid):
+            continue
+        payload = (await github.delivery(attempt.id)).payload
+        try:
+            stored = await accept(bot.tasks, Event(payload, event=attempt.event, delivery_id=guid))
+        except events.MALFORMED:
+            log.warning("cannot recover the delivery %s: it is malformed", guid)
+        else:
+            bot.metrics.deliveries.labels("recovered" if stored else "dropped").inc()
+    if newest:
+        await upkeep.set_bookmark(BOOKMARK, newest)

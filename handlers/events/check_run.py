@@ -1,0 +1,53 @@
+"""A check run, of Actions or of any other app, has begun or ended."""
+
+from gidgethub.routing import Router
+from gidgethub.sansio import Event
+
+from bot.ci import report_from_check_run
+from bot.ci.actions.provider import APP_SLUG
+from bot.github import CheckRun
+from bot.workflows.context import Bot
+from bot.workflows.quarantining import count_waivers
+from bot.workflows.recording import expect_job, record_report
+from handlers.events.payload import RepositoryEvent
+
+router = Router()
+
+
+class Payload(RepositoryEvent):
+    check_run: CheckRun
+
+    @property
+    def from_actions(self) -> bool:
+        return self.check_run.app is not None and self.check_run.app.slug == APP_SLUG
+
+    @property
+    def is_job(self) -> bool:
+        """A workflow's step can create checks too, under the same app."""
+        return self.from_actions and "/job/" in self.check_run.details_url
+
+    @property
+    def may_have_waivers(self) -> bool:
+        check = self.check_run
+        return self.is_job and check.conclusion == "success" and check.output.annotations_count > 0
+
+    @property
+    def wanted(self) -> bool:
+        if not self.from_actions:
+            return True
+        troubled = self.check_run.conclusion not in ("success", "skipped", "neutral")
+        return self.action == "completed" and (troubled or self.may_have_waivers or not self.is_job)
+
+
+@router.register("check_run", action="created")
+@router.register("check_run", action="completed")
+async def check_changed(event: Event, bot: Bot) -> None:
+    """An Actions job also arrives as `workflow_job`, which says more and costs no API call."""
+    payload = Payload.model_validate(event.data)
+    repo, check = await payload.repo(bot), payload.check_run
+    if payload.may_have_waivers:
+        await count_waivers(repo, check)
+    elif payload.from_actions:
+        await expect_job(repo, check)
+    else:
+        await record_report(repo, report_from_check_run(check, repo.record.default_branch))

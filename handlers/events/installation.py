@@ -1,0 +1,42 @@
+"""The app was installed, removed, suspended or given new permissions."""
+
+from gidgethub.routing import Router
+from gidgethub.sansio import Event
+
+from bot.github import Repository
+from bot.workflows import installations
+from bot.workflows.context import Bot
+from handlers.events.payload import AppEvent
+
+router = Router()
+
+
+class Payload(AppEvent):
+    repositories: tuple[Repository, ...] = ()
+
+
+@router.register("installation", action="created")
+async def installed(event: Event, bot: Bot) -> None:
+    """Import each repository's issues, and learn its recent history."""
+    payload = Payload.model_validate(event.data)
+    for repository in payload.repositories:
+        await installations.install(bot, payload.installation_id, repository)
+
+
+@router.register("installation", action="deleted")
+async def uninstalled(event: Event, bot: Bot) -> None:
+    """Delete all that is stored about it."""
+    await installations.uninstall(bot, Payload.model_validate(event.data).installation_id)
+
+
+@router.register("installation", action="suspend")
+@router.register("installation", action="unsuspend")
+async def suspension_changed(event: Event, bot: Bot) -> None:
+    payload = Payload.model_validate(event.data)
+    await installations.suspend(bot, payload.installation_id, suspended=payload.action == "suspend")
+
+
+@router.register("installation", action="new_permissions_accepted")
+async def permissions_changed(event: Event, bot: Bot) -> None:
+    """A token keeps the permissions that it was made with."""
+    bot.github.forget(Payload.model_validate(event.data).installation_id)

@@ -1,0 +1,29 @@
+"""Repositories were added to an installation, or removed from it."""
+
+from gidgethub.routing import Router
+from gidgethub.sansio import Event
+
+from bot.github import Repository
+from bot.workflows.context import Bot
+from bot.workflows.installations import install
+from handlers.events.payload import AppEvent
+
+router = Router()
+
+
+class Payload(AppEvent):
+    repositories_added: tuple[Repository, ...] = ()
+    repositories_removed: tuple[Repository, ...] = ()
+
+
+@router.register("installation_repositories")
+async def repositories_changed(event: Event, bot: Bot) -> None:
+    """Import those that were added, and delete what is stored about the others."""
+    payload = Payload.model_validate(event.data)
+    bot.github.forget(
+        payload.installation_id
+    )  # a token reaches only the repositories it was made for
+    for repository in payload.repositories_added:
+        await install(bot, payload.installation_id, repository)
+    for repository in payload.repositories_removed:
+        await bot.store.repositories.forget(payload.installation_id, repository.id)

@@ -1,0 +1,51 @@
+"""A comment on an issue or a pull request has changed."""
+
+from gidgethub.routing import Router
+from gidgethub.sansio import Event
+
+from bot.github import Comment, Issue
+from bot.workflows import following
+from bot.workflows.context import Bot
+from bot.workflows.requests import submit
+from bot.workflows.tasks import Chore
+from handlers import commands
+from handlers.events.payload import RepositoryEvent
+
+router = Router()
+
+
+class Payload(RepositoryEvent):
+    issue: Issue
+    comment: Comment
+
+    @property
+    def may_be_command(self) -> bool:
+        return (
+            self.action == "created" and not self.comment.user.is_bot and "@" in self.comment.body
+        )
+
+    @property
+    def wanted(self) -> bool:
+        return self.may_be_command or not self.issue.is_pull
+
+
+@router.register("issue_comment", action="created")
+async def commented(event: Event, bot: Bot) -> None:
+    """Obey only a person's new comment: an edit, or a bot, gives no orders."""
+    payload = Payload.model_validate(event.data)
+    if payload.may_be_command:
+        orders = commands.orders_in(payload.comment.body, await bot.login())
+        for position, order in enumerate(orders):
+            await submit(await payload.repo(bot), payload.issue, payload.comment, position, order)
+
+
+@router.register("issue_comment", action="created")
+@router.register("issue_comment", action="edited")
+@router.register("issue_comment", action="deleted")
+async def discussion_changed(event: Event, bot: Bot) -> None:
+    """A flake's trace is often in a comment."""
+    payload = Payload.model_validate(event.data)
+    if not payload.issue.is_pull and not await payload.is_echo(bot):
+        repo = await payload.repo(bot)
+        if await following.is_followed(repo, payload.issue):
+            await repo.mark(Chore.READ_ISSUE, payload.issue.number)

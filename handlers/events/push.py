@@ -1,0 +1,41 @@
+"""Commits were pushed."""
+
+from gidgethub.routing import Router
+from gidgethub.sansio import Event
+
+from bot.github import Model
+from bot.policy import settings
+from bot.workflows.context import Bot
+from bot.workflows.tasks import Chore
+from handlers.events.payload import RepositoryEvent
+
+router = Router()
+
+LISTED_COMMITS = 2048
+
+
+class Commit(Model):
+    added: tuple[str, ...] = ()
+    modified: tuple[str, ...] = ()
+    removed: tuple[str, ...] = ()
+
+
+class Payload(RepositoryEvent):
+    ref: str
+    forced: bool = False
+    commits: tuple[Commit, ...] = ()
+
+    @property
+    def wanted(self) -> bool:
+        """Only if it may have changed the settings."""
+        named = any(settings.PATH in c.added + c.modified + c.removed for c in self.commits)
+        unlisted = self.forced or len(self.commits) >= LISTED_COMMITS
+        return self.ref == f"refs/heads/{self.repository.default_branch}" and (named or unlisted)
+
+
+@router.register("push")
+async def settings_pushed(event: Event, bot: Bot) -> None:
+    """Load them, and if they are wrong tell whoever pushed them."""
+    payload = Payload.model_validate(event.data)
+    repo = await payload.repo(bot)
+    await repo.mark(Chore.SETTINGS, "" if payload.sender.is_bot else payload.sender.login)

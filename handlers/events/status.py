@@ -1,0 +1,24 @@
+"""A commit status was posted, by Jenkins, CircleCI or anyone else."""
+
+from gidgethub.routing import Router
+from gidgethub.sansio import Event
+
+from bot.ci import report_from_status
+from bot.github import Status
+from bot.workflows.context import Bot
+from bot.workflows.recording import record_report
+from handlers.events.payload import RepositoryEvent
+
+router = Router()
+
+
+class Payload(RepositoryEvent, Status):
+    pass
+
+
+@router.register("status")
+async def status_posted(event: Event, bot: Bot) -> None:
+    """Its link decides which provider it belongs to."""
+    payload = Payload.model_validate(event.data)
+    report = report_from_status(payload, payload.repository.default_branch)
+    await record_report(await payload.repo(bot), report)

@@ -1,0 +1,31 @@
+"""An Actions run has begun or ended."""
+
+from gidgethub.routing import Router
+from gidgethub.sansio import Event
+
+from bot.ci import run_from
+from bot.github import WorkflowRun
+from bot.workflows.context import Bot
+from bot.workflows.recording import record_run
+from handlers.events.payload import RepositoryEvent
+
+router = Router()
+
+
+class Payload(RepositoryEvent):
+    workflow_run: WorkflowRun
+
+    @property
+    def wanted(self) -> bool:
+        """A rerun is never `requested`, so its start shows only as `in_progress`."""
+        return self.action != "in_progress" or self.workflow_run.run_attempt > 1
+
+
+@router.register("workflow_run", action="requested")
+@router.register("workflow_run", action="in_progress")
+@router.register("workflow_run", action="completed")
+async def run_changed(event: Event, bot: Bot) -> None:
+    """Only the run says what its jobs tested. Its end lets a waiting retest go ahead."""
+    payload = Payload.model_validate(event.data)
+    repo = await payload.repo(bot)
+    await record_run(repo, run_from(payload.workflow_run, repo.id))

@@ -1,0 +1,80 @@
+"""Wires the bot to its database, to GitHub and to the engine that runs its tasks."""
+
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import asynccontextmanager
+from dataclasses import dataclass
+
+import aiohttp
+
+from bot.ci import providers
+from bot.github import CheckRun, GitHub
+from bot.store import Store
+from bot.workflows import history
+from bot.workflows.context import Bot, Clock, Repo
+from bot.workflows.engine import Engine, Handler
+from bot.workflows.examining import examine
+from bot.workflows.metrics import Metrics
+from bot.workflows.pacing import Pace
+from bot.workflows.recording import record_lone_check
+from bot.workflows.tasks import Task
+from bot.workflows.tending import tend
+from bot.workflows.worker import Worker, expire
+from handlers import deliveries
+from handlers.config import Config, reveal
+
+GRACE_SECONDS = 15
+
+
+@dataclass(frozen=True)
+class Service:
+    bot: Bot
+    github: GitHub
+    engine: Engine
+
+
+@asynccontextmanager
+async def start_service(
+    config: Config,
+    store: Store,
+    session: aiohttp.ClientSession,
+    metrics: Metrics,
+    *,
+    work: bool,
+    now: Clock,
+    pace: Pace,
+) -> AsyncIterator[Service]:
+    """Needs the app's credentials. Without `work`, it only stores what comes in."""
+    key = reveal(config.private_key) or ""
+    github = GitHub(session, config.github_api_url, config.app_id or "", key)
+    engine = Engine(config.database, pace, metrics)
+    ci = providers(session, jenkins=config.jenkins, circleci=config.circleci)
+    service = Service(Bot(store, github, ci, engine, now, pace, metrics), github, engine)
+    engine.handlers = _handlers(service)
+    worker = Worker(service.bot, engine)
+    await (worker.start() if work else engine.start(work=False))
+    try:
+        yield service
+    finally:
+        await (worker if work else engine).stop(GRACE_SECONDS)
+
+
+def _handlers(service: Service) -> dict[str, Handler]:
+    """By the names under which tasks are stored."""
+    bot = service.bot
+
+    def in_repo(step: Callable[[Repo, Task], Awaitable[None]]) -> Handler:
+        async def handle(task: Task) -> None:
+            if repo := await bot.repo(task.arguments["repository_id"]):
+                await step(repo, task)
+
+        return handle
+
+    return {
+        "delivery": lambda task: deliveries.dispatch(bot, task),
+        "examine": in_repo(lambda r, t: examine(r, t.arguments["job_id"], attempt=t.attempt)),
+        "lone_check": in_repo(lambda r, t: record_lone_check(r, CheckRun(**t.arguments["check"]))),
+        "backfill": in_repo(history.backfill),
+        "tend": lambda task: tend(bot, task.arguments["repository_id"]),
+        "recover_deliveries": lambda _: deliveries.recover(bot, service.github),
+        "expire": lambda _: expire(bot, service.engine),
+    }

@@ -1,0 +1,57 @@
+"""`/healthz` and `/metrics`."""
+
+import asyncio
+from contextlib import suppress
+from datetime import datetime
+
+from aiohttp import web
+from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
+from sqlalchemy import literal, select
+from sqlalchemy.exc import SQLAlchemyError
+
+from bot.workflows.context import real_time
+from bot.workflows.tasks import Lane
+from handlers.service import Service
+from handlers.web.site import SITE
+
+PATIENCE = 5  # seconds
+
+routes = web.RouteTableDef()
+
+
+@routes.get("/healthz")
+@routes.get("/_ah/start")  # App Engine starts an instance by asking for this
+async def health(request: web.Request) -> web.Response:
+    site = request.app[SITE]
+    try:
+        async with asyncio.timeout(PATIENCE):
+            await site.store.db.first(select(literal(1)))
+    except (SQLAlchemyError, TimeoutError):
+        return web.json_response({"status": "database unavailable"}, status=503)
+    return web.json_response({"status": "ok" if site.service else "awaiting set-up"})
+
+
+@routes.get("/metrics")
+async def metrics(request: web.Request) -> web.Response:
+    site = request.app[SITE]
+    if site.service:
+        with suppress(SQLAlchemyError, TimeoutError):  # the counters matter most in an outage
+            async with asyncio.timeout(PATIENCE):
+                await _measure(site.service)
+    body = generate_latest(site.metrics.registry)
+    return web.Response(body=body, headers={"Content-Type": CONTENT_TYPE_LATEST})
+
+
+async def _measure(service: Service) -> None:
+    bot, metrics = service.bot, service.bot.metrics
+
+    def report(queue: str, now: datetime, depth: int, oldest: datetime | None) -> None:
+        metrics.queue_depth.labels(queue).set(depth)
+        metrics.queue_age.labels(queue).set(max((now - (oldest or now)).total_seconds(), 0))
+
+    metrics.api_budget.clear()
+    for installation_id, calls in service.github.budgets().items():
+        metrics.api_budget.labels(installation_id).set(calls)
+    for lane in (Lane.EVENTS, Lane.LOGS):
+        report(lane, real_time(), *await service.engine.ledger.backlog(lane))
+    report("chores", bot.now(), *await bot.store.chores.backlog(bot.now()))

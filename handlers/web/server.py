@@ -1,0 +1,77 @@
+"""Starts and stops one flakebot process: its database, its bot and its routes."""
+
+import asyncio
+from collections.abc import AsyncIterator
+from contextlib import AsyncExitStack, asynccontextmanager
+from functools import partial
+from typing import Literal
+
+import aiohttp
+from aiohttp import web
+
+from bot.store import Store
+from bot.store.database import Database
+from bot.store.schema import migrate
+from bot.workflows.context import Clock, real_time
+from bot.workflows.metrics import Metrics
+from bot.workflows.pacing import Pace
+from handlers.config import Config
+from handlers.service import start_service
+from handlers.web import health, intake
+from handlers.web.site import SITE, Site
+
+Role = Literal["all", "web", "worker"]
+
+REQUESTS_DRAIN_WITHIN = 3  # seconds
+
+
+def build_app(site: Site, role: Role) -> web.Application:
+    app = web.Application(client_max_size=intake.MAX_BODY)
+    app[SITE] = site
+    app.add_routes(health.routes)
+    if role != "worker":
+        app.add_routes(intake.routes)
+    return app
+
+
+@asynccontextmanager
+async def run_server(
+    config: Config,
+    *,
+    host: str,
+    role: Role = "all",
+    now: Clock = real_time,
+    pace: Pace | None = None,
+) -> AsyncIterator[Site]:
+    """On the way out it stops listening first, and then lets the work in hand end."""
+    await asyncio.to_thread(migrate, config.database)
+    async with AsyncExitStack() as resources:
+        store = Store(Database(config.database))
+        resources.push_async_callback(store.db.close)
+        # No cookie of one server or installation may reach another.
+        session = aiohttp.ClientSession(cookie_jar=aiohttp.DummyCookieJar())
+        await resources.enter_async_context(session)
+        metrics = Metrics()
+        start = partial(
+            start_service,
+            store=store,
+            session=session,
+            metrics=metrics,
+            work=role != "web",
+            now=now,
+            pace=pace or Pace(),
+        )
+        site = Site(config, store, session, metrics, now, start, resources)
+        if config.has_credentials:
+            await site.connect(config)
+
+        runner = web.AppRunner(
+            build_app(site, role), access_log=None, shutdown_timeout=REQUESTS_DRAIN_WITHIN
+        )
+        await runner.setup()
+        try:
+            await web.TCPSite(runner, host, config.port).start()
+            site.port = runner.addresses[0][1]
+            yield site
+        finally:
+            await runner.cleanup()
