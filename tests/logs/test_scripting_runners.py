@@ -193,8 +193,9 @@ def test_a_failed_hook_of_a_vitest_suite_is_a_failure_of_no_test():
 
 def test_playwrights_annotations_as_actions_expands_them_repeat_nothing():
     commands = recorded("playwright/github")
+    output = re.sub(r"(?m)^::(error|notice) .*?::", r"##[\1]", commands).replace("%0A", "\n")
     expanded = read(
-        re.sub(r"(?m)^::(error|notice) .*?::", r"##[\1]", commands).replace("%0A", "\n")
+        f"##[group]Run npx playwright test\n{output}##[error]Process completed with exit code 1.\n"
     )
 
     assert gists(expanded.failures) == gists(read(commands).failures)
