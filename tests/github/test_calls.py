@@ -3,8 +3,10 @@
 from datetime import timedelta
 
 import pytest
+from aiohttp import web
+from aiohttp.test_utils import TestServer
 
-from bot.github import GitHub, NotFound, Role, convert_manifest
+from bot.github import GitHub, GitHubError, NotFound, RepoClient, Role, convert_manifest
 from bot.sandbox import failed, passed
 from tests.contract import Contract
 
@@ -177,3 +179,21 @@ async def test_a_manifest_code_gives_working_credentials_once(sandbox, session):
     assert "PRIVATE KEY" not in repr(app)
     with pytest.raises(NotFound):
         await convert_manifest(session, sandbox.api_url, "c0de")
+
+
+async def test_a_renamed_file_has_both_names_and_a_huge_one_is_refused(session):
+    answers = {
+        "pulls/1/files": [{"filename": "new.py", "previous_filename": "old.py"}],
+        "contents/big.yml": {"type": "file", "encoding": "none", "content": ""},
+    }
+
+    async def answer(request):
+        return web.json_response(answers[request.match_info["path"]])
+
+    app = web.Application()
+    app.router.add_get("/repos/acme/shop/{path:.*}", answer)
+    async with TestServer(app) as server:
+        client = RepoClient.with_token(session, str(server.make_url("")), "acme/shop", None)
+        assert await client.pull_files(1) == ["new.py", "old.py"]
+        with pytest.raises(GitHubError, match="larger than 1 MB"):
+            await client.file("big.yml")

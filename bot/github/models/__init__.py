@@ -1,0 +1,44 @@
+"""GitHub's objects, cut to the fields used. Each reads REST answers and webhook payloads alike.
+
+States, conclusions and the like are plain strings, because GitHub adds values without notice.
+"""
+
+from bot.github.models.apps import App, Delivery, HookConfig, Installation, RegisteredApp
+from bot.github.models.base import Model, Permission, Repository, Role, User
+from bot.github.models.checks import Annotation, CheckRun, Status, WorkflowJob, WorkflowRun
+from bot.github.models.issues import (
+    ChangedFile,
+    Comment,
+    Commit,
+    Comparison,
+    Issue,
+    IssueEvent,
+    Label,
+    PullRequest,
+)
+
+__all__ = [
+    "Annotation",
+    "App",
+    "ChangedFile",
+    "CheckRun",
+    "Comment",
+    "Commit",
+    "Comparison",
+    "Delivery",
+    "HookConfig",
+    "Installation",
+    "Issue",
+    "IssueEvent",
+    "Label",
+    "Model",
+    "Permission",
+    "PullRequest",
+    "RegisteredApp",
+    "Repository",
+    "Role",
+    "Status",
+    "User",
+    "WorkflowJob",
+    "WorkflowRun",
+]

@@ -1,0 +1,111 @@
+"""Workflow runs and jobs, check runs and commit statuses."""
+
+from pydantic import (
+    AliasPath,
+    AwareDatetime,
+    Field,
+)
+
+from bot.github.models.apps import App
+from bot.github.models.base import Model, Repository
+from bot.github.models.issues import LinkedPull
+
+
+class WorkflowRun(Model):
+    id: int
+    name: str = ""
+    path: str = ""
+    event: str
+    status: str = ""
+    conclusion: str | None = None
+    run_attempt: int = 1
+    head_sha: str
+    head_branch: str | None = None
+    repository: Repository
+    head_repository: Repository | None = None
+    pull_requests: tuple[LinkedPull, ...] = ()
+    html_url: str = ""
+    created_at: AwareDatetime
+    updated_at: AwareDatetime
+
+
+class Step(Model):
+    number: int
+    name: str
+    conclusion: str | None = None
+
+
+class WorkflowJob(Model):
+    id: int
+    run_id: int
+    run_attempt: int = 1
+    name: str
+    head_sha: str
+    status: str
+    conclusion: str | None = None
+    steps: tuple[Step, ...] = ()
+    labels: tuple[str, ...] = ()
+    html_url: str = ""
+    check_run_url: str = ""
+    started_at: AwareDatetime
+    completed_at: AwareDatetime | None = None
+
+    @property
+    def check_run_id(self) -> int:
+        """In practice the job's own id, but GitHub promises only the URL."""
+        tail = self.check_run_url.rpartition("/")[2]
+        return int(tail) if tail.isdecimal() else self.id
+
+
+class CheckOutput(Model):
+    title: str = ""
+    summary: str = ""
+    text: str = ""
+    annotations_count: int = 0
+
+
+class CheckSuite(Model):
+    head_branch: str | None = None  # only in webhook payloads, and never for a fork
+
+
+class CheckRun(Model):
+    id: int
+    name: str
+    head_sha: str
+    status: str
+    conclusion: str | None = None
+    app: App | None = None
+    check_suite: CheckSuite = CheckSuite()
+    external_id: str = ""
+    details_url: str = ""
+    html_url: str = ""
+    output: CheckOutput = CheckOutput()
+    started_at: AwareDatetime | None = None
+    completed_at: AwareDatetime | None = None
+
+
+class Annotation(Model):
+    annotation_level: str = ""
+    title: str = ""
+    message: str = ""
+    raw_details: str = ""
+    path: str = ""
+    start_line: int | None = None
+
+
+class Branch(Model):
+    name: str
+    sha: str = Field("", validation_alias=AliasPath("commit", "sha"))
+
+
+class Status(Model):
+    """The payload of a `status` event."""
+
+    id: int
+    sha: str
+    context: str
+    state: str
+    target_url: str = ""
+    description: str = ""
+    branches: tuple[Branch, ...] = ()  # up to ten that contain the commit
+    updated_at: AwareDatetime
