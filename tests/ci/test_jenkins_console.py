@@ -63,4 +63,11 @@ def test_a_log_without_stages_reads_as_any_other():
 
 def test_too_many_stages_are_a_doubt():
     stages = {f"shard {n}": ["ok"] for n in range(MAX_STAGES + 1)}
-    assert read(parallel(stages, [])).doubt == "the build has more than 64 parallel stages"
+    assert read(parallel(stages, [])).doubt == "the build has more than 32 parallel stages"
+
+
+def test_reading_stops_at_an_endless_list_of_stages():
+    reader = ConsoleReader()
+    reader.feed(parallel({f"shard {n}": [] for n in range(10_001)}, []))
+    assert reader.exhausted
+    assert "parallel stages" in reader.finish().doubt

@@ -11,7 +11,8 @@ from bot.logs import Failure, Kind, LogReader, Reading
 from bot.logs.conclusion import NO_FAILURE
 from bot.logs.limits import MAX_LINE_BYTES
 
-MAX_STAGES = 64
+MAX_STAGES = 32  # that label their lines: each needs a reader, and up to 4 MB
+MAX_STAGE_NAMES = 10_000
 STAGE_BLOCK_BYTES = 2**16  # many readers are open at once
 
 _STAMP = rb"(?:\[\d{4}-[\d\-T:.]+Z\] |\d\d:\d\d:\d\d +)?"
@@ -71,7 +72,7 @@ class ConsoleReader:
 
     @property
     def exhausted(self) -> bool:
-        return any(strand.reader.exhausted for strand in self._strands)
+        return self._crowded or any(strand.reader.exhausted for strand in self._strands)
 
     def feed(self, chunk: bytes) -> None:
         text = self._rest + chunk
@@ -101,7 +102,9 @@ class ConsoleReader:
         self.timed_out = self.timed_out or any(marker in text for marker in _TIMED_OUT)
         self._stages |= {name: None for name in _OPENED.findall(text) if name not in self._stages}
         self._failed.update(_FAILED.findall(text))
-        if any(b"[" + name + b"] " in text for name in self._stages):
+        if len(self._stages) + len(self._failed) > MAX_STAGE_NAMES:
+            self._crowded = True
+        if self._stages:
             for line in re.findall(rb"[^\n]*\n|[^\n]+", text):
                 self._deal_line(line)
         else:
