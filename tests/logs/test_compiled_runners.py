@@ -169,3 +169,32 @@ def test_a_gtest_that_ctest_repeats_until_it_passes_is_recovered():
     """)
     assert reading.failures == ()
     assert [failure.test for failure in reading.recovered] == ["Cart.WarmsUp"]
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "src/Price.java:5: error: cannot find price",
+        "[ERROR] src/Price.java:[5,16] cannot find price",
+        "e: file:///src/Price.kt:5:16 cannot find price",
+        "e: /src/Price.kt: (5, 16): cannot find price",
+        "[error] /src/Price.scala:5:16: cannot find price",
+        "/src/Price.groovy: 5: cannot find price",
+    ],
+)
+def test_each_jvm_compiler_gives_a_build_failure(line):
+    [failure] = read(line).failures
+    assert (failure.kind, failure.message) == ("build", "cannot find price")
+    assert failure.frames[0].line == 5
+
+
+def test_a_panic_that_a_passing_go_package_printed_fails_nothing():
+    log = """
+        panic: expected
+
+        goroutine 1 [running]:
+        main.main()
+        \t/src/main.go:4 +0x1
+        ok  \tshop/cart\t0.010s
+    """
+    assert found(log) == []

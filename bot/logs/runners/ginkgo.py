@@ -8,7 +8,7 @@ from textwrap import dedent
 from bot.logs.reader import Cause, Failure, Frame, Hit, Kind, Line, Reader, on
 from bot.logs.report import Report
 
-_SPEC_END = re.compile(r"-{30}$|Summarizing \d+ Failure|Ran \d+ of ")
+_SPEC_END = re.compile(r"-{30}$|\s*•.* seconds\]$|Summarizing \d+ Failure|Ran \d+ of ")
 _LOCATION = re.compile(r"\s*(?:\[\w+\] |In \[.+?\] at: )?(\S+\.go):(\d{1,9})(?: @ .*)?$")
 _NODE = re.compile(r"\[(?:It|Top Level|(?:Just)?(?:Before|After)(?:Each|All)|DeferCleanup[^]]*)\]")
 _SUITE_NODE = re.compile(r"\[\w*(?:Before|After)Suite\]")

@@ -13,7 +13,9 @@ from bot.logs.runners.go_package import Finding, Package, compile_error, go_comm
 
 # An event may be cut at the line limit, so it is not parsed as a whole.
 _FIELD = re.compile(r'"(Action|Package|Test|Output)":"((?:[^"\\]|\\u[0-9a-f]{4}|\\[^u])*)')
-_DUMP_END = re.compile(r"FAIL\b|exit status |={18}$")
+_DUMP_END = re.compile(r"FAIL\b|exit status |={18}$|panic: |fatal error: |WARNING: DATA RACE")
+_TEST_END = re.compile(r"panic: | *--- FAIL: ")
+_TURNS = ("pause", "cont", "attr")
 _EVENTS = 3000
 
 
@@ -41,7 +43,9 @@ class GoJson(Reader):
             return
         mention = f'"Test":{json.dumps(failed.test)}'
         before = _of(failed.package, (place.line for place in hit.earlier(mention)))
-        events = list(takewhile(lambda event: event.action != "run", before))[::-1]
+        events = list(
+            takewhile(_is_ordinary_output, (e for e in before if e.action not in _TURNS))
+        )[::-1]
         if failed.action != "fail":  # an example prints its output after its result
             after = _of(failed.package, (place.line for place in hit.later(mention)))
             events += takewhile(_is_ordinary_output, after)
@@ -112,4 +116,4 @@ def _of(package: str, lines: Iterable[Line]) -> Iterator[_Event]:
 
 
 def _is_ordinary_output(event: _Event) -> bool:
-    return event.action == "output" and not event.output.text.startswith("panic: ")
+    return event.action == "output" and not _TEST_END.match(event.output.text)

@@ -49,11 +49,12 @@ class Package:
         self._races: list[Finding] = []
         self._claimed_races: list[Finding] = []
         self._crashes: list[Finding] = []
+        self._results = 0
         self._ginkgo_line: int | None = None
         self._ginkgo_test: str | None = None
 
     def __len__(self) -> int:
-        return len(self._tests) + len(self._races) + len(self._crashes)
+        return self._results + len(self._races) + len(self._crashes)
 
     def __contains__(self, test: str) -> bool:
         return test in self._tests or test == self._ginkgo_test
@@ -67,6 +68,7 @@ class Package:
         if ginkgo_line is not None and heading.number - ginkgo_line < 50:
             self._ginkgo_test = test
             return
+        self._results += 1
         error = complaint(output)
         cause = error or last_words(output)
         lines = sorted([heading, *output], key=lambda line: line.number)

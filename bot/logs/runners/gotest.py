@@ -12,9 +12,9 @@ from bot.logs.traces.go_output import ENTRY, FRAMING
 
 _RESULT = r"(?:FAIL|PASS)(?:$|\s)|ok +\s\S|\? +\s\S|exit status \d|DONE \d"
 _OUTPUT_END = re.compile(rf"{FRAMING.pattern}|{_RESULT}|panic: |fatal error: ")
-_DUMP_END = re.compile(rf"{FRAMING.pattern}|{_RESULT}|panic: ")
+_DUMP_END = re.compile(rf"{FRAMING.pattern}|{_RESULT}|panic: |fatal error: ")
 _LISTED_END = re.compile(r"=== FAIL: |=== Errors|DONE \d|panic: ")
-_RACE_END = re.compile(r"\s*={18}$")
+_RACE_END = re.compile(r"\s*(?:={18}|WARNING: DATA RACE)$")
 _PACKAGE_END = re.compile(r"(?:FAIL|ok|\?)\s+\S|##\[")
 _TURN = re.compile(r"\s*(?:=== (RUN|CONT|NAME|PAUSE)|--- [A-Z]+:) +(\S+)")
 _COMPILER_OUTPUT = re.compile(rf"{COMPILE_ERROR}|\s")

@@ -16,9 +16,10 @@ _TRACE_END = re.compile(
 )
 _INTERLEAVED = re.compile(r"> Task :|\d+ actionable tasks?:|Deprecated Gradle|You can use '--warn")
 _GROUPS = re.compile(r"(?:Gradle (?:Test Run \S+|Test Executor \d+|suite|test) > )+")
+_IN_A_CLASS = re.compile(r"[\w$][^>]* > \S")
 _CLASS = r"(?:[a-z_][\w$]*\.)+[A-Z][\w$]*"
 _INNER_ID = re.compile(rf" > ({_CLASS}(?: > |\.[a-z]).*)")
-_REPORT_END = re.compile(r"\* (?:Try|Exception is|Get more help)|={20}|BUILD FAILED")
+_REPORT_END = re.compile(r"\* (?:Try|What went|Exception is|Get more help)|={20}|BUILD FAILED")
 _REASON = re.compile(r"\s*> ")
 _FAILING_TESTS = "There were failing tests"
 _DIED = re.compile(r"Process 'Gradle Test Executor \d+' finished|daemon disappeared")
@@ -42,7 +43,7 @@ class Gradle(Reader):
     def test(self, hit: Hit) -> None:
         lines = hit.until(_TRACE_END, 2000)
         below = next((line.text for line in lines[1:4] if line.text), "")
-        if not names_throwable(below) and not re.match(r"[\w$][^>]* > \S", hit[1]):
+        if not names_throwable(below) and not _IN_A_CLASS.match(_GROUPS.sub("", hit[1], 1)):
             return
         cause = thrown(lines[1:]) if below[:1].isspace() or names_throwable(below) else Cause()
         passed = next(hit.later(f"{hit[1]} PASSED"), None)

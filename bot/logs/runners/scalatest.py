@@ -4,6 +4,7 @@ import re
 from itertools import takewhile
 
 from bot.logs.reader import Cause, Frame, Hit, Line, Place, Reader, on
+from bot.logs.report import Report
 from bot.logs.traces.jvm import names_throwable, thrown
 
 _INFO = re.compile(r"^\[info\](?: |$)")
@@ -15,9 +16,14 @@ _NEXT_TEST = re.compile(r"\s*- |\S|$")
 class ScalaTest(Reader):
     name = "scalatest"
 
+    def __init__(self, report: Report) -> None:
+        super().__init__(report)
+        self._suite = ""
+
     @on(r"^(?:\[info\] )? *- (.+) \*\*\* FAILED \*\*\*")
     def failure(self, hit: Hit) -> None:
-        self._report(hit, _qualified(hit, hit[1]))
+        self._suite = _new_suite(hit) or self._suite
+        self._report(hit, " > ".join(filter(None, (self._suite, hit[1]))))
 
     @on(r"^(?:\[info\] )?([\w$.]+) \*\*\* ABORTED \*\*\*")
     def aborted(self, hit: Hit) -> None:
@@ -47,7 +53,7 @@ def _bare(line: Line) -> Line:
     return line._replace(text=_INFO.sub("", line.text))
 
 
-def _qualified(place: Place, description: str) -> str:
-    suites = (_SUITE.match(_bare(line).text) for line in place.before(1000))
-    suite = next(filter(None, suites), None)
-    return f"{suite[1]} > {description}" if suite else description
+def _new_suite(place: Place) -> str | None:
+    """The suite that began since the previous failure, if one did."""
+    above = takewhile(lambda line: "*** FAILED ***" not in line.text, place.before(1000))
+    return next((suite[1] for line in above if (suite := _SUITE.match(_bare(line).text))), None)

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
+from itertools import takewhile
 from typing import NamedTuple
 
 from bot.logs.reader import Cause, Failure, Frame, Hit, Line, Place, Reader, on
@@ -25,6 +26,7 @@ _ENTRY = re.compile(
     r"(?: Â?» (?P<type>\S+))?(?: (?P<message>.*))?$"
 )
 _OLD_ENTRY = re.compile(r"\s*(?P<name>[^\s(][^(]*\([\w$.]+\))(?:: ?(?P<message>.*))?$")
+_OLD_CLASS_ENTRY = re.compile(r"  ((?:[a-z_]\w*\.)+[A-Z]\w*+)(?<!Exception)(?<!Error)(?:: (.*))?$")
 _RUNNING = re.compile(r"(?:\[INFO\] )?Running ((?:[a-z_][\w$]*\.)+[A-Z][\w$]*)$")
 _ERROR_STEM = re.compile(
     "Assertion(?:Failed)?|OutOfMemory|StackOverflow|NoClassDefFound|ExceptionInInitializer|Verify"
@@ -151,12 +153,10 @@ class Surefire(Reader):
 
 
 def running_class(place: Place) -> str | None:
-    for line in place.before(2000):
-        if started := _RUNNING.match(line.text):
-            return started[1]
-        if "Tests run: " in line.text:
-            break
-    return None
+    """The test class that has begun and not yet printed its totals."""
+    ended = next((found.line.number for found in place.earlier("Tests run: ")), 0)
+    since = takewhile(lambda found: found.line.number > ended, place.earlier("Running "))
+    return next((begun[1] for found in since if (begun := _RUNNING.match(found.line.text))), None)
 
 
 def _bare(text: str) -> str:
@@ -197,6 +197,8 @@ def _class_name(test: str) -> str:
 def _entry(line: Line, text: str) -> _Printing | None:
     if (old := _OLD_ENTRY.match(text)) and ":" not in old["name"].partition("[")[0]:
         return _Printing(_test_id(old["name"], "", ()), [line], Cause(old["message"] or ""))
+    if whole := _OLD_CLASS_ENTRY.match(text):
+        return _Printing(whole[1], [line], Cause(whole[2] or ""))
     entry = _ENTRY.match(text)
     if not entry or not (entry["method"] or entry["type"]):
         return None

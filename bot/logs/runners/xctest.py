@@ -1,8 +1,10 @@
 """XCTest, as xcodebuild, swift test, xcpretty and xcbeautify print it."""
 
 import re
+from itertools import takewhile
 
 from bot.logs.reader import Cause, Frame, Hit, Kind, Place, Reader, on
+from bot.logs.report import Report
 
 _CASE = r"(?:-\[(?:\w+\.)?(?P<owner>\w+) (?P<method>[^\]]+)\]|(?P<dotted>\w+\.[^\s(']+)(?:\(\))?)"
 _SUITE = re.compile(r"(?:[\w ]+\.)?([A-Z]\w*)$")
@@ -14,6 +16,11 @@ class XCTest(Reader):
     """Its totals count assertions rather than tests, so they cannot check what was read."""
 
     name = "xctest"
+
+    def __init__(self, report: Report) -> None:
+        super().__init__(report)
+        self._suite = ""
+        self._searched = 0
 
     @on(rf"^(?P<path>\S[^:]*):(?P<line>\d{{1,9}}): error: {_CASE} : (?P<message>.*)")
     def assertion(self, hit: Hit) -> None:
@@ -27,14 +34,14 @@ class XCTest(Reader):
     @on(r"^ +(?:✗|✖) (test\w+), (.+)")
     def formatted(self, hit: Hit) -> None:
         kind = Kind.CRASH if hit[2] == "Test crashed" else Kind.TEST
-        self.report.failed(_under_suite(hit, hit[1]), [hit.line], Cause(hit[2]), kind=kind)
+        self.report.failed(self._under_suite(hit, hit[1]), [hit.line], Cause(hit[2]), kind=kind)
 
     @on(r"^  (test\w+), (.+)")
     def formatted_summary(self, hit: Hit) -> None:
         below = next((line for line in hit.after(2) if line.text), hit.line)
         if location := _LOCATION.match(below.text):
             cause = Cause(hit[2], frames=(Frame(location[1], None, int(location[2])),))
-            self.report.failed(_under_suite(hit, hit[1]), [hit.line, below], cause)
+            self.report.failed(self._under_suite(hit, hit[1]), [hit.line, below], cause)
 
     @on(r"^Failing tests:$")
     def listing(self, hit: Hit) -> None:
@@ -42,12 +49,13 @@ class XCTest(Reader):
             if listed := _LISTED.match(line.text):
                 self.report.failed(".".join(filter(None, listed.groups())), [line], Cause())
 
+    def _under_suite(self, place: Place, method: str) -> str:
+        """The formatters print a suite's name once, above its tests."""
+        above = takewhile(lambda line: line.number > self._searched, place.before(1000))
+        suites = (suite[1] for line in above if (suite := _SUITE.match(line.text)))
+        self._suite, self._searched = next(suites, self._suite), place.line.number
+        return ".".join(filter(None, (self._suite, method)))
+
 
 def _test_id(hit: Hit) -> str:
     return hit["dotted"] or f"{hit['owner']}.{hit['method']}"
-
-
-def _under_suite(place: Place, method: str) -> str:
-    suites = (_SUITE.match(line.text) for line in place.before(1000))
-    suite = next(filter(None, suites), None)
-    return f"{suite[1]}.{method}" if suite else method
