@@ -21,10 +21,12 @@ class Jobs(Scoped):
     async def record_run(self, run: Run) -> None:
         """A run only moves forward: to a later attempt, or from running to its end."""
         insert = self.db.insert(RunRow).values(repository_id=self.repository_id, **asdict(run))
-        replaceable = [Outcome.RUNNING, Outcome.SKIPPED]
-        if run.outcome is Outcome.FAILED:
-            replaceable.append(Outcome.PASSED)  # one stage of a build passed, and another did not
-        ends = and_(RunRow.outcome.in_(replaceable), run.outcome is not Outcome.RUNNING)
+        # A skipped run may await approval, and a pass may be one stage of a build that fails.
+        replaces = {
+            Outcome.RUNNING: [],
+            Outcome.FAILED: [Outcome.RUNNING, Outcome.SKIPPED, Outcome.PASSED],
+        }.get(run.outcome, [Outcome.RUNNING, Outcome.SKIPPED])
+        ends = RunRow.outcome.in_(replaces)
         later = or_(RunRow.attempt < run.attempt, and_(RunRow.attempt == run.attempt, ends))
         await self.db.write(
             insert.on_conflict_do_update(
@@ -35,7 +37,7 @@ class Jobs(Scoped):
         )
 
     async def record_job(self, job: Job, *, historic: bool = False) -> int:
-        """Returns its id. A copy made by a partial rerun only extends the attempts it stands for."""
+        """Returns its id. A partial rerun's copy of a job only extends its `last_attempt`."""
         values = asdict(job) | {"last_attempt": job.attempt, "historic": historic}
         insert = self.db.insert(JobRow).values(repository_id=self.repository_id, **values)
         new = insert.excluded
@@ -70,7 +72,7 @@ class Jobs(Scoped):
         row = await self.db.first(
             select(JobRow).where(JobRow.repository_id == self.repository_id, JobRow.id == job_id)
         )
-        return row and _copy(row, Job)
+        return _copy(row, Job) if row else None
 
     async def run(self, key: str) -> Run | None:
         return next(iter(await self._runs(RunRow.key == key)), None)
