@@ -122,7 +122,7 @@ def _among(signature: Signature, others: Sequence[Signature]) -> bool:
 async def _choose(
     repo: Repo, request: Request, linked_to: int | None = None
 ) -> list[Seen] | Answer:
-    """The sightings of the one cause on the PR's head that the command means, or else a question."""
+    """The sightings of the one cause that the command means, or else a question."""
     order = request.order
     causes = list(enumerate(await _causes(repo, request.number), 1))
     if linked_to is not None:

@@ -14,7 +14,7 @@ from typing import Any, ClassVar
 from uuid import uuid4
 
 from dbos import DBOS, DBOSConfig, EnqueueOptions
-from dbos.error import DBOSQueueDeduplicatedError
+from dbos import error as dbos_errors
 from sqlalchemy import URL
 
 from bot.github import RateLimited
@@ -73,6 +73,7 @@ class Engine:
             "sys_db_pool_size": 2 if self._url.drivername == "sqlite" else 6,
             "max_executor_threads": 32,
             "use_listen_notify": False,
+            "log_level": "WARNING",
         }
         DBOS(config=config)
         DBOS.launch()  # from the event loop, which makes it the one that tasks run on
@@ -109,7 +110,7 @@ class Engine:
             # A deduplication id lapses when its task ends, which is just what is wanted here.
             options["queue_partition_key"] = options["deduplication_id"] = task.key
             options["workflow_id"] += uuid4().hex
-        with suppress(DBOSQueueDeduplicatedError):
+        with suppress(dbos_errors.DBOSQueueDeduplicatedError):
             await self.ledger.add(options, asdict(task) | {"lane": str(task.lane)})
         self._wake_lane(task.lane)
 
@@ -183,6 +184,6 @@ async def _workflow(stored: dict[str, Any]) -> None:
 
 @DBOS.step(name=f"{WORKFLOW}.perform")
 async def _step(stored: dict[str, Any]) -> None:
-    task = Task(**stored | {"lane": Lane(stored["lane"])})
+    task = replace(Task(**stored), lane=Lane(stored["lane"]))
     with journal.about(task=task.name, delivery=task.delivery):
         await Engine.running.perform(task)

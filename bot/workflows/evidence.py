@@ -27,7 +27,8 @@ class Witness:
         self.job = job
         self.pulls = pulls  # several if they share a head; a doubt about one is a doubt about all
         self.pull = pulls[0].number if pulls else None
-        bases = {pull.base for pull in pulls} or {base}
+        bases: set[str | None] = {pull.base for pull in pulls}
+        bases = bases or {base}
         self.base = bases.pop() if len(bases) == 1 else None
         self._history: tuple[list[Execution], history.Signatures] | None = None
         self._issues: dict[int, tuple[Issue, bool | None]] = {}
@@ -94,7 +95,7 @@ class Witness:
         stretch = history.latest_stretch(signature, jobs, signatures)
         if stretch is None:
             return Base(self.base, seen=any(history.has(signature, j, signatures) for j in jobs))
-        first_bad, fix = stretch.jobs[-1].run, stretch.ended_by and stretch.ended_by.run
+        first_bad, fix = stretch.jobs[-1].run, stretch.ended_by.run if stretch.ended_by else None
         return Base(
             self.base,
             seen=True,

@@ -185,7 +185,7 @@ async def _base_episodes(repo: Repo, seen: Sequence[Seen]) -> int:
         if base := each.sighting.base:
             run = each.execution.run
             failures[base, run.workflow, each.execution.job.name].add(run.created_at)
-    starts = defaultdict(set)
+    starts: dict[str, set[datetime]] = defaultdict(set)
     for (base, workflow, name), times in failures.items():
         jobs = await repo.jobs.on_branch(base, workflow, name, BASE_JOBS)
         passes = [job.run.created_at for job in jobs if job.passed]

@@ -57,7 +57,7 @@ async def count_waivers(repo: Repo, check: CheckRun) -> None:
     if not issues:
         return
     if await find_job(repo, check) is None:
-        await record_report(repo, report_from_check_run(check))
+        await record_report(repo, report_from_check_run(check, repo.record.default_branch))
     if (job := await find_job(repo, check)) is None:
         return
     pulls = await repo.pulls.with_head(check.head_sha)

@@ -84,7 +84,7 @@ async def record_lone_check(repo: Repo, check: github.CheckRun) -> None:
         return
     namesakes = await repo.jobs.on_commit(check.head_sha, check.name)
     if check.conclusion != "success" or any(job.failed for job in namesakes):
-        await record_report(repo, report_from_check_run(check))
+        await record_report(repo, report_from_check_run(check, repo.record.default_branch))
 
 
 async def find_job(repo: Repo, check: github.CheckRun) -> Execution | None:

@@ -21,6 +21,7 @@ from bot.workflows.context import Repo
 from bot.workflows.recording import catch_up, record_pull
 from bot.workflows.tasks import Chore
 
+SHORTEST_WAIT, LONGEST_WAIT = timedelta(seconds=10), timedelta(minutes=5)
 GIVE_UP_AFTER = timedelta(days=1)
 RERUNS_JUDGED_OVER = timedelta(days=7)
 
@@ -160,8 +161,10 @@ async def _rerun(repo: Repo, request: Request, jobs: Sequence[Execution]) -> Ans
         await repo.writer()
         results += await repo.bot.provider(name).rerun(repo.api, asked)
     states = {result.state for result in results}
-    if RerunState.WAITING in states and repo.now() - request.at < GIVE_UP_AFTER:
-        return Later(repo.now() + timedelta(seconds=60 * repo.bot.pace.retry))
+    waited = repo.now() - request.at
+    if RerunState.WAITING in states and waited < GIVE_UP_AFTER:
+        # The end of the run resumes it at once. This is for when that event comes early, or never.
+        return Later(repo.now() + min(max(waited / 4, SHORTEST_WAIT), LONGEST_WAIT))
     plain = states == {RerunState.STARTED} and not any(result.reason for result in results)
     if plain and len(by_provider) == 1:
         return Answer("rocket")

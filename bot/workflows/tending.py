@@ -48,7 +48,7 @@ async def tend(bot: Bot, repository_id: int) -> None:
     deadline = time.monotonic() + TURN_SECONDS
     while time.monotonic() < deadline:
         chore = await bot.store.chores.next(repository_id, bot.now())
-        repo = chore and await bot.repo(repository_id)
+        repo = await bot.repo(repository_id) if chore else None
         if chore is None or repo is None or repo.record.suspended:
             return
         if repo.record.synced_at is None and chore.kind != Chore.IMPORT:
