@@ -8,7 +8,15 @@ from typing import Self
 from cryptography.exceptions import UnsupportedAlgorithm
 from cryptography.hazmat.primitives.asymmetric.rsa import RSAPrivateKey
 from cryptography.hazmat.primitives.serialization import load_pem_private_key
-from pydantic import Field, SecretStr, ValidationError, field_validator, model_validator
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    SecretStr,
+    ValidationError,
+    field_validator,
+    model_validator,
+)
 from pydantic_settings import BaseSettings, SettingsConfigDict
 from sqlalchemy import URL
 from yarl import URL as WebURL  # noqa: N811
@@ -23,16 +31,9 @@ class BadConfig(Exception):
     """Its message names each variable that is wrong, and never shows a value."""
 
 
-class Config(BaseSettings):
-    model_config = SettingsConfigDict(
-        env_prefix="FLAKEBOT_",
-        env_file=ENV_FILE,
-        env_file_encoding="utf-8-sig",
-        env_ignore_empty=True,
-        extra="ignore",
-        hide_input_in_errors=True,
-        str_strip_whitespace=True,
-        validate_by_name=True,
+class Config(BaseModel):
+    model_config = ConfigDict(
+        hide_input_in_errors=True, str_strip_whitespace=True, validate_by_name=True
     )
 
     app_id: str | None = None
@@ -105,9 +106,19 @@ class Config(BaseSettings):
         return self
 
 
+class _Environment(Config, BaseSettings):
+    model_config = SettingsConfigDict(
+        env_prefix="FLAKEBOT_",
+        env_file=ENV_FILE,
+        env_file_encoding="utf-8-sig",
+        env_ignore_empty=True,
+        extra="ignore",
+    )
+
+
 def load_config() -> Config:
     try:
-        return Config()
+        return _Environment()
     except ValidationError as error:
         lines = []
         for fault in error.errors():

@@ -1,7 +1,13 @@
+import os
 from pathlib import Path
+from uuid import uuid4
 
+import psycopg
 import pytest
 from hypothesis import settings
+from sqlalchemy import make_url
+
+from handlers.cli.stage import open_stage
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("seeded")
@@ -14,3 +20,37 @@ def shared():
     if not folder.is_dir():
         pytest.skip("../shared is not here")
     return folder
+
+
+@pytest.fixture(params=["sqlite", "postgres"])
+def database_url(request, tmp_path):
+    """An empty database of each kind. TEST_POSTGRES_URL names a server on which to make one."""
+    if request.param == "sqlite":
+        yield f"sqlite:///{tmp_path / 'flakebot.sqlite'}"
+        return
+    if not (server := os.environ.get("TEST_POSTGRES_URL")):
+        pytest.skip("TEST_POSTGRES_URL is not set")
+    name = f"test_{uuid4().hex}"
+    with psycopg.connect(server, autocommit=True) as connection:
+        connection.execute(f"CREATE DATABASE {name}")
+        yield make_url(server).set(database=name).render_as_string(hide_password=False)
+        connection.execute(f"DROP DATABASE {name} WITH (FORCE)")
+
+
+@pytest.fixture
+async def stage(database_url):
+    """The real server, running against the sandbox. No test may leave work set aside."""
+    async with open_stage(database_url) as stage:
+        await stage.start()
+        yield stage
+        if service := stage.site.service:
+            chores = await stage.site.store.chores.set_aside()
+            assert [(chore.kind, chore.error) for chore in chores] == []
+            assert await service.engine.ledger.failed() == []
+
+
+@pytest.fixture
+async def repo(stage):
+    repo = await stage.sandbox.create_repository("acme/shop")
+    await stage.settle()
+    return repo

@@ -1,4 +1,4 @@
-"""One module for each `@flakebot` command: the `WORDS` that start it, and how to `parse` the rest."""
+"""One module for each `@flakebot` command: the `WORDS` that start it, and how to `parse` it."""
 
 import re
 from collections.abc import Iterator

@@ -1,0 +1,85 @@
+"""The real server and the sandbox, side by side on one clock: for the demo and for scenarios."""
+
+import asyncio
+from collections.abc import AsyncIterator
+from contextlib import AsyncExitStack, asynccontextmanager
+from datetime import datetime, timedelta
+from typing import Any
+
+from bot.sandbox import Sandbox
+from bot.workflows.context import real_time
+from bot.workflows.pacing import Pace
+from handlers.config import Config
+from handlers.web.server import run_server
+from handlers.web.site import Site
+
+QUICK = Pace(write_gap=0, edit_gap=0, bump_gap=0, retry=0.005, poll=0.1)
+SOON = timedelta(seconds=0.5)
+SETTLES_WITHIN = 120  # seconds
+
+
+class Stage:
+    site: Site
+
+    def __init__(self, database_url: str, *, start: datetime | None = None) -> None:
+        self.database_url = database_url
+        self._offset = start - real_time() if start else timedelta()
+        self.sandbox = Sandbox(now=lambda: real_time() + self._offset)
+        self._server = AsyncExitStack()
+
+    def now(self) -> datetime:
+        """Keeps up with the sandbox, in which every event takes a second."""
+        self._offset = max(self._offset, self.sandbox.clock.now() - real_time())
+        return real_time() + self._offset
+
+    @property
+    def url(self) -> str:
+        return f"http://127.0.0.1:{self.site.port}"
+
+    async def start(self, *, pace: Pace = QUICK, **settings: Any) -> None:
+        """Starts the server. It takes nothing from the environment, and so reaches nothing real."""
+        values: dict[str, Any] = {
+            name.removeprefix("FLAKEBOT_").lower(): value
+            for name, value in self.sandbox.environment.items()
+        }
+        values |= {"port": 0, "database_url": self.database_url} | settings
+        server = run_server(Config(**values), host="127.0.0.1", now=self.now, pace=pace)
+        self.site = await self._server.enter_async_context(server)
+        self.sandbox.webhook_urls[:] = [f"{self.url}/webhook"]
+
+    async def stop(self) -> None:
+        """Stops the server. Webhooks still go to its address, and fail."""
+        await self._server.aclose()
+
+    async def settle(self) -> None:
+        """Returns once flakebot has nothing left to do for the moment."""
+        calm = 0
+        async with asyncio.timeout(SETTLES_WITHIN):
+            while calm < 2:  # work may have passed from one place to another between two looks
+                await self.sandbox.idle()
+                calm = calm + 1 if await self._idle() else 0
+                await asyncio.sleep(0 if calm else 0.02)
+
+    async def wait(self, **duration: float) -> None:
+        """Lets time pass, given as for `timedelta`."""
+        await self.settle()
+        self._offset += timedelta(**duration)
+        await self.settle()
+
+    async def _idle(self) -> bool:
+        service = self.site.service
+        if service is None:
+            return True
+        due, _ = await self.site.store.chores.backlog(self.now() + SOON)
+        return not due and await service.engine.ledger.idle()
+
+
+@asynccontextmanager
+async def open_stage(database_url: str, *, start: datetime | None = None) -> AsyncIterator[Stage]:
+    """With the sandbox running, and the server yet to be started."""
+    stage = Stage(database_url, start=start)
+    async with stage.sandbox:
+        try:
+            yield stage
+        finally:
+            await stage.stop()
