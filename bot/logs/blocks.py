@@ -7,18 +7,26 @@ keeps the file's own numbering: see `SAME_LINE` and `AFTER_BLANK`.
 import re
 from collections.abc import Iterator
 
+import re2
+
 from bot.logs.layout import restore_layout
-from bot.logs.limits import MAX_LINE_BYTES, MIB, Unreadable
+from bot.logs.limits import KIB, MAX_LINE_BYTES, MIB, Unreadable
 
 BLOCK_BYTES = MIB
+_CLUSTER_BYTES = 16 * KIB
 
+_COLOUR = re.compile(
+    rb"\x1b\[[0-9;]*+m(?!ha:)"
+)  # most escapes, at half the cost of the full pattern
 _ESCAPE = re.compile(
-    rb"\x1b(?:\[8mha:[^\x1b\n]*"  # Jenkins's hidden notes
-    rb"|\[[0-?]*[ -/]*[@-~]"  # colour and cursor movement
+    rb"\x1b(?:\[[0-?]*[ -/]*[@-~]"  # colour and cursor movement
     rb"|[\]_][^\x07\x1b\n]*(?:\x07|\x1b\\)"  # titles, links, Buildkite's clock
     rb"|[()][0-B]|[=>78M])?"
 )
 _SPELLED_COLOUR = re.compile(rb"\^\[\[[0-9;]*[mK]")  # as `gh run view --log` prints it
+_has_spelled_colour = re2.compile(rb"\^\[\[").search  # skips ahead far faster than `in`
+_JENKINS_NOTE = re.compile(rb"\x1b\[8mha:[^\x1b\n]*")
+_has_jenkins_note = re2.compile(rb"\x1b\[8m").search
 _LINE_END = re.compile(rb"\r\r+")
 _BOM = "\ufeff"
 
@@ -61,19 +69,33 @@ class Cutter:
 
 def plain(block: bytes) -> bytes:
     """The block without what a terminal would not show, and with LF or a lone CR ending lines."""
-    if b"^" in block:
+    if _has_spelled_colour(block):
         block = _SPELLED_COLOUR.sub(b"", block)
-    if b"\x1b" in block:
-        block = _ESCAPE.sub(b"", block)
+    if _has_jenkins_note(block):
+        block = _JENKINS_NOTE.sub(b"", block)
+    block = _without(_ESCAPE, _without(_COLOUR, block))
     if b"\0" in block:
         block = block.replace(b"\0", b"")
     if not block.isascii():
         text = block.decode(errors="replace")
         if "\ufffd" in text or _BOM in text:
             block = text.replace(_BOM, "").encode()
-    if b"\r" in block:
+    if b"\r" in block and b"\n" in block:
         block = _LINE_END.sub(b"\r", block).replace(b"\r\n", b"\n")
     return block
+
+
+def _without(escape: re.Pattern[bytes], block: bytes) -> bytes:
+    """Escapes come in clusters, so the pattern is spared each stretch that has none."""
+    pieces: list[bytes | memoryview] = []
+    view, done = memoryview(block), 0
+    while (start := block.find(b"\x1b", done)) >= 0:
+        end = block.find(b"\n", block.rfind(b"\x1b", start, start + _CLUSTER_BYTES)) + 1 or len(
+            block
+        )
+        pieces += view[done:start], escape.sub(b"", view[start:end])
+        done = end
+    return b"".join([*pieces, view[done:]]) if pieces else block
 
 
 def normalise(block: bytes, *, whole: bool) -> bytes:

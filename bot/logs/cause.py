@@ -33,8 +33,7 @@ def describe(
     runner: str | None = None,
 ) -> Failure:
     """A failure of bounded size that points at `lines`, of which there must be at least one."""
-    filled = [index for index, line in enumerate(lines) if line.text] or [0]
-    lines = lines[filled[0] : filled[-1] + 1]
+    lines = _without_blank_ends(lines)
     message = "\n".join(cause.message.strip().split("\n")[:MESSAGE_LINES])[:MESSAGE_WIDTH]
     numbers = lines[0].number, lines[-1].number
     return Failure(
@@ -52,6 +51,7 @@ def describe(
 
 def trimmed(lines: Sequence[Line], message: str) -> list[Line]:
     """All of a short passage; of a long one, its start and the part around the message."""
+    lines = _without_blank_ends(lines)
     if len(lines) <= EXCERPT_LINES:
         return [line._replace(text=line.text[:EXCERPT_WIDTH]) for line in lines]
     head = EXCERPT_LINES // 6
@@ -66,3 +66,8 @@ def trimmed(lines: Sequence[Line], message: str) -> list[Line]:
     if start + rest < len(lines):
         kept.append(Line(lines[-1].number, "..."))
     return trimmed(kept, message)
+
+
+def _without_blank_ends(lines: Sequence[Line]) -> Sequence[Line]:
+    filled = [index for index, line in enumerate(lines) if line.text] or [0]
+    return lines[filled[0] : filled[-1] + 1]

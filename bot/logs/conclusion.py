@@ -8,19 +8,22 @@ from bot.logs.limits import MAX_FAILURES, TOO_MANY_FAILURES
 from bot.logs.model import Failure, Kind, Reading
 from bot.logs.reader import Reader
 from bot.logs.report import Report
-from bot.logs.steps import Ending, Step
+from bot.logs.steps import Ending, Step, Steps
 
 NO_FAILURE = "no failure was found in the log"
 UNFINISHED = "the log does not show the end of"
 
+_VARYING = re.compile(r"0x[0-9a-f]+|\d+\.\d+|\d{4,}|\d+ ?ms")  # but a 410 is not a 500
+
 # An action that publishes test results fails in its turn, and says nothing new.
 _REPEATS_RESULTS = re.compile(
-    r"(?i)failed tests? (?:were|was) found|tests reported \d+ failures?|^\W*\d+ tests? (?:run,|failed)"
+    r"(?i)failed tests? (?:were|was) found"
+    r"|tests reported \d+ failures?|^\W*\d+ tests? (?:run,|failed)"
 )
 
 
-def conclude(runners: Sequence[Reader], steps: Sequence[Step], stopped_by: str | None) -> Reading:
-    reports = [runner.report for runner in runners]
+def conclude(runners: Sequence[Reader], job: Steps, stopped_by: str | None) -> Reading:
+    reports, steps = [reader.report for reader in (*runners, job)], job.failed
     failures, doubts = _failures(runners, steps)
     if len(failures) > MAX_FAILURES:
         doubts.append(TOO_MANY_FAILURES)
@@ -48,7 +51,7 @@ def _failures(runners: Sequence[Reader], steps: Sequence[Step]) -> tuple[list[Fa
         if any(failure.test for failure in failures):
             found = [f for f in found if f.test or not _REPEATS_RESULTS.search(f.message)]
         failures += found
-        doubts += filter(None, [examination.doubt])
+        doubts += examination.doubts
     for failure in printed:
         in_a_step = any(step.first <= failure.lines[0] <= step.last.number for step in steps)
         if not in_a_step and (failure.test or failure.kind is Kind.TEST):
@@ -74,7 +77,7 @@ def _distinct(failures: Sequence[Failure]) -> list[Failure]:
 def _identity(failure: Failure) -> object:
     first_line = failure.message.partition("\n")[0]
     if failure.test:
-        return failure.test, failure.error_type, re.sub(r"0x[0-9a-f]+|\d+", "0", first_line)
+        return failure.test, failure.error_type, _VARYING.sub("0", first_line)
     path = failure.frames[0].path if failure.frames else None
     return path, failure.error_type, failure.message
 

@@ -2,7 +2,8 @@
 
 import codecs
 import zlib
-from collections.abc import Iterator
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator
 
 from bot.logs.limits import GIB, MAX_LOG_BYTES, MIB, Unreadable
 
@@ -29,7 +30,7 @@ def wide_encoding(head: bytes) -> str | None:
     return None
 
 
-class _Stage:
+class _Stage(ABC):
     """Holds a stream's first bytes back until they show what it is."""
 
     def __init__(self) -> None:
@@ -44,14 +45,25 @@ class _Stage:
             self._recognise(data)
         yield from self._convert(data, last)
 
-    def _recognise(self, head: bytes) -> None:
-        raise NotImplementedError
+    @abstractmethod
+    def _recognise(self, head: bytes) -> None: ...
 
-    def _convert(self, data: bytes, last: bool) -> Iterator[bytes]:
-        raise NotImplementedError
+    @abstractmethod
+    def _convert(self, data: bytes, last: bool) -> Iterator[bytes]: ...
 
 
 class _Unpacker(_Stage):
+    def __init__(self) -> None:
+        super().__init__()
+        self._size = 0
+
+    def push(self, data: bytes, *, last: bool = False) -> Iterator[bytes]:
+        for piece in super().push(data, last=last):
+            self._size += len(piece)
+            if self._size > MAX_LOG_BYTES:
+                raise Unreadable(f"the log is larger than {MAX_LOG_BYTES / GIB:g} GiB")
+            yield piece
+
     def _recognise(self, head: bytes) -> None:
         self._gzip = zlib.decompressobj(_GZIP_WINDOW) if head.startswith(GZIP_MAGIC) else None
 
@@ -93,13 +105,17 @@ class Decoder:
     def __init__(self) -> None:
         self._unpacker = _Unpacker()
         self._transcoder = _Transcoder()
-        self._size = 0
 
     def push(self, data: bytes, *, last: bool = False) -> Iterator[bytes]:
         for piece in self._unpacker.push(data, last=last):
-            self._size += len(piece)
-            if self._size > MAX_LOG_BYTES:
-                raise Unreadable(f"the log is larger than {MAX_LOG_BYTES / GIB:g} GiB")
             yield from self._transcoder.push(piece)
         if last:
             yield from self._transcoder.push(b"", last=True)
+
+
+def unpacked(chunks: Iterable[bytes]) -> Iterator[bytes]:
+    """The stream itself, or its contents if it is gzipped."""
+    unpacker = _Unpacker()
+    for chunk in chunks:
+        yield from unpacker.push(chunk)
+    yield from unpacker.push(b"", last=True)

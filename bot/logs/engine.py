@@ -44,10 +44,11 @@ class LogReader:
             self._stop(reason)
         for reader in self._readers:
             try:
-                reader.finish()
+                with reader.report.guarded():
+                    reader.finish()
             except Unreadable as reason:
                 self._stop(reason)
-        return conclude(self._readers, self._steps.failed, self._stopped_by)
+        return conclude(self._readers, self._steps, self._stopped_by)
 
     def _feed(self, chunk: bytes, *, last: bool) -> None:
         if self.exhausted:

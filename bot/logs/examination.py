@@ -7,8 +7,9 @@ from dataclasses import replace
 from bot.logs.cause import describe
 from bot.logs.faults.crashes import Crashes
 from bot.logs.faults.diagnostics import Diagnostics
-from bot.logs.faults.general import Clue, Clues, best_guess, stated_error
-from bot.logs.faults.infrastructure import passing_fault
+from bot.logs.faults.general import Clue, Clues, best_guess, failed_checks, stated_error
+from bot.logs.faults.infrastructure import passing_fault, tells_of_a_fault
+from bot.logs.faults.wording import is_tally
 from bot.logs.limits import Unreadable
 from bot.logs.lines import Passage
 from bot.logs.reader import Cause, Failure, Kind, Line, Place, Reader
@@ -23,14 +24,15 @@ _INTERRUPTIONS = {
     Ending.LOST: Kind.INFRASTRUCTURE,
 }
 _TAIL_LINES = 200
-_NEXT_COMMAND = re.compile(r"\[Pipeline\] (?:sh|bat)$|\S+: commands\[\d+\]> |\+ \w")
+_CRASHES_NAMED = 50
+_NEXT_COMMAND = re.compile(r"\[Pipeline\] (?:sh|bat)$|\S+: commands\[\d+\]> |\+ [\w./]")
 
 
 class Examination:
     """`known` are the failures that the runners' readers found within the step."""
 
     def __init__(self, step: Step, known: Sequence[Failure], runners: Sequence[Reader]) -> None:
-        self.doubt: str | None = None
+        self.doubts: list[str] = []
         self._step = step
         self._known = list(known)
         self._runners = runners
@@ -53,8 +55,9 @@ class Examination:
 
     def _read(self, output: Passage) -> list[Failure]:
         crashes, diagnostics, clues = self._scan(output)
+        crashes[:_CRASHES_NAMED] = (self._with_test(c, output) for c in crashes[:_CRASHES_NAMED])
         self._known = [_unwrap(failure, crashes) for failure in self._known]
-        fatal = [self._with_test(crash, output) for crash in crashes if self._was_fatal(crash)]
+        fatal = list(filter(self._was_fatal, crashes))
         faults = [
             *fatal,
             *(error for error in diagnostics if not self._was_printed_by_a_test(error)),
@@ -64,10 +67,13 @@ class Examination:
             return found
         if not any(failure.test or failure.kind is not Kind.BUILD for failure in found):
             tail = output.lines(output.last_number - _TAIL_LINES, output.last_number)
-            if line := passing_fault(tail, self._step.name):
+            line = passing_fault(tail, self._step.name)
+            if line and not any(_merely_quotes(error, line) for error in found):
                 return _ended_by(line, tail, found)
-        guess = self._later_error(found, clues, output) if found else self._guess(clues, output)
-        return [*found, guess] if guess else found
+        if all(not failure.test and _names_no_cause(failure.message) for failure in found):
+            return [*self._guess(clues, output), *found]
+        later = self._later_error(found, clues, output)
+        return [*found, later] if later else found
 
     def _scan(self, output: Passage) -> tuple[list[Failure], list[Failure], list[Clue]]:
         crashes, diagnostics = Crashes(Report(Crashes.name)), Diagnostics(Report(Diagnostics.name))
@@ -75,16 +81,25 @@ class Examination:
         try:
             Scanner((crashes, diagnostics, clues), output).finish()
         except Unreadable as reason:
-            self.doubt = str(reason)
+            self.doubts.append(str(reason))
+        self.doubts += crashes.report.doubts + diagnostics.report.doubts + clues.report.doubts
         return crashes.report.printings(), diagnostics.report.printings(), clues.found
 
     def _was_fatal(self, crash: Failure) -> bool:
         """A runner that lived to print its totals has counted the crash, unless it counted none."""
-        if any(_covers(failure, crash) for failure in self._known):
+        if any(
+            _covers(known, crash)
+            or (crash.test and known.test == crash.test and known.message == crash.message)
+            for known in self._known
+        ):
             return False
-        if crash.lines[0] > self._last_totals:
+        number = crash.lines[0]
+        if not self._known and self._step.ending is Ending.FAILED:
             return True
-        return not self._known and self._step.ending is Ending.FAILED
+        if any(began <= number <= ended for began, ended in self._runs):
+            return False
+        # Some runners do not say when they begin, so anything before their totals may be theirs.
+        return bool(crash.test) or not any(number < began == ended for began, ended in self._runs)
 
     def _was_printed_by_a_test(self, error: Failure) -> bool:
         if any(
@@ -93,16 +108,22 @@ class Examination:
             return True
         return any(began <= error.lines[0] <= ended for began, ended in self._runs)
 
-    def _guess(self, clues: Sequence[Clue], output: Passage) -> Failure | None:
+    def _guess(self, clues: Sequence[Clue], output: Passage) -> list[Failure]:
+        """What a runner printed before its clean totals is the last place to look."""
         after_tests = [clue for clue in clues if clue.line.number > self._last_totals]
-        if self._step.ending is Ending.UNSTATED:
-            return stated_error(after_tests, output)
-        return (self._runs and stated_error(after_tests, output)) or best_guess(clues, output)
+        if checks := failed_checks(after_tests, output):
+            return checks
+        guess = None
+        if self._runs or self._step.ending is Ending.UNSTATED:
+            guess = stated_error(after_tests, output)
+        if guess is None and self._step.ending is not Ending.UNSTATED:
+            guess = best_guess(clues, output)
+        return [guess] if guess else []
 
     def _later_error(
         self, found: Sequence[Failure], clues: Sequence[Clue], output: Passage
     ) -> Failure | None:
-        """What failed in a further command of the same step, which the earlier failures did not stop."""
+        """What failed in a further command of a step that went on after its first failures."""
         explained = max(self._last_totals, *(failure.lines[1] for failure in found))
         if not any(clue.line.number > explained for clue in clues):
             return None
@@ -136,6 +157,10 @@ class Examination:
         return failure
 
 
+def _names_no_cause(message: str) -> bool:
+    return is_wrapper(message) or is_tally(message)
+
+
 def _covers(outer: Failure, inner: Failure) -> bool:
     """Lines that were flattened share one number, so there the text has to tell."""
     if outer.lines[0] == outer.lines[1]:
@@ -147,9 +172,14 @@ def _unwrap(failure: Failure, crashes: Sequence[Failure]) -> Failure:
     """A test that only saw its process die takes the crash in its output as its cause."""
     if failure.test and (not failure.message or is_wrapper(failure.message, failure.source_line)):
         for crash in crashes:
-            if _covers(failure, crash):
+            if _covers(failure, crash) or crash.test == failure.test:
                 return replace(crash, test=failure.test, runner=failure.runner, lines=failure.lines)
     return failure
+
+
+def _merely_quotes(error: Failure, fault: Line) -> bool:
+    """As a compiler does, when it shows a source line with such words in it."""
+    return error.lines[0] < fault.number <= error.lines[1] and not tells_of_a_fault(error.message)
 
 
 def _ended_by(fault: Line, tail: Sequence[Line], errors: Sequence[Failure]) -> list[Failure]:

@@ -1,22 +1,169 @@
 """Reads whatever a user may hand over: a log, a run's zip or a JUnit report."""
 
-from collections.abc import Callable, Iterator
-from typing import BinaryIO
+import io
+import re
+import zipfile
+import zlib
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
+from functools import partial
+from itertools import chain
+from typing import Any, BinaryIO
 
+from bot.logs.conclusion import NO_FAILURE
+from bot.logs.decoding import GZIP_MAGIC, unpacked, wide_encoding
 from bot.logs.engine import read_log
-from bot.logs.limits import MIB
+from bot.logs.limits import (
+    GIB,
+    KIB,
+    MAX_ARCHIVE_MEMBERS,
+    MAX_FAILURES,
+    MAX_LOG_BYTES,
+    MAX_PIPED_ARCHIVE_BYTES,
+    MIB,
+    TOO_MANY_FAILURES,
+    Unreadable,
+)
 from bot.logs.model import Reading
 
+_HEAD_BYTES = 4 * KIB
+_ZIP_MAGIC = (b"PK\x03\x04", b"PK\x05\x06")
+_XML = re.compile(r"\s*(?:<\?xml|<(?:!--|!DOCTYPE).*<testsuite|<testsuite)", re.DOTALL)
+_NUMBERED = re.compile(r"(-?\d{1,9})_(.+)\.txt")
+_DAMAGED = (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError, OSError)
+_BOUNDED_METHODS = (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED)  # others unpack without a limit
 
-def read_file(stream: BinaryIO, on_progress: Callable[[int], None] | None = None) -> Reading:
+Progress = Callable[[int], None]
+
+
+def read_file(stream: BinaryIO, on_progress: Progress | None = None) -> Reading:
     """`on_progress` is told how many bytes of the stream have been read so far."""
+    try:
+        head, chunks = _peek(_chunks(stream, on_progress))
+        if not head.startswith(_ZIP_MAGIC):
+            return _read_document(chunks)
+        return _read_archive(stream if stream.seekable() else _in_memory(chunks), on_progress)
+    except Unreadable as reason:
+        return Reading(doubt=str(reason))
 
-    def chunks() -> Iterator[bytes]:
-        done = 0
-        while chunk := stream.read(MIB):
-            done += len(chunk)
-            if on_progress:
-                on_progress(done)
-            yield chunk
 
-    return read_log(chunks())
+def _chunks(stream: BinaryIO, on_progress: Progress | None) -> Iterator[bytes]:
+    done = 0
+    while chunk := stream.read(MIB):
+        done += len(chunk)
+        if on_progress:
+            on_progress(done)
+        yield chunk
+
+
+def _peek(chunks: Iterable[bytes]) -> tuple[bytes, Iterator[bytes]]:
+    rest, head = iter(chunks), b""
+    while len(head) < _HEAD_BYTES and (chunk := next(rest, None)) is not None:
+        head += chunk
+    return head[:_HEAD_BYTES], chain([head], rest)
+
+
+def _read_document(chunks: Iterable[bytes]) -> Reading:
+    head, chunks = _peek(chunks)
+    if head.startswith(GZIP_MAGIC):
+        try:
+            head = zlib.decompressobj(16 + zlib.MAX_WBITS).decompress(head, _HEAD_BYTES)
+        except zlib.error:
+            head = b""  # the log reader words the reason
+    if _XML.match(head.decode(wide_encoding(head) or "utf-8-sig", errors="replace")):
+        from bot.logs.junit import read_junit  # the XML libraries are slow to load
+
+        return read_junit(io.BufferedReader(_Chunked(unpacked(chunks))))
+    return read_log(chunks)
+
+
+class _Chunked(io.RawIOBase):
+    def __init__(self, chunks: Iterator[bytes]) -> None:
+        self._chunks = filter(None, chunks)
+        self._held = memoryview(b"")
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        held = self._held or memoryview(next(self._chunks, b""))
+        size = min(len(buffer), len(held))
+        buffer[:size], self._held = held[:size], held[size:]
+        return size
+
+
+def _in_memory(chunks: Iterable[bytes]) -> BinaryIO:
+    held = io.BytesIO()
+    for chunk in chunks:
+        if held.tell() + len(chunk) > MAX_PIPED_ARCHIVE_BYTES:
+            limit = MAX_PIPED_ARCHIVE_BYTES // MIB
+            raise Unreadable(f"a piped zip is limited to {limit} MiB; give it as a file")
+        held.write(chunk)
+    return held
+
+
+def _read_archive(stream: BinaryIO, on_progress: Progress | None) -> Reading:
+    readings: dict[str, Reading] = {}
+    try:
+        with zipfile.ZipFile(stream) as archive:
+            for name, members in _documents(archive.infolist()).items():
+                readings[name] = _read_document(_contents(archive, members))
+                if on_progress:
+                    on_progress(stream.tell())
+                if sum(len(reading.failures) for reading in readings.values()) > MAX_FAILURES:
+                    return replace(_merged(readings), doubt=TOO_MANY_FAILURES, accounted=False)
+    except _DAMAGED:
+        return replace(_merged(readings), doubt="the zip is damaged or encrypted", accounted=False)
+    return _merged(readings)
+
+
+def _documents(members: Sequence[zipfile.ZipInfo]) -> dict[str, list[zipfile.ZipInfo]]:
+    """Actions stores a job as `0_job.txt`, or as `job/1_step.txt` and so on, or as both."""
+    if len(members) > MAX_ARCHIVE_MEMBERS:
+        raise Unreadable(f"the zip has more than {MAX_ARCHIVE_MEMBERS:,} files")
+    if sum(member.file_size for member in members) > MAX_LOG_BYTES:
+        raise Unreadable(f"the zip unpacks to more than {MAX_LOG_BYTES / GIB:g} GiB")
+    if any(member.compress_type not in _BOUNDED_METHODS for member in members):
+        raise Unreadable("the zip uses a compression other than deflate")
+    whole_jobs = {job[2] for member in members if (job := _NUMBERED.fullmatch(member.filename))}
+    documents: dict[str, list[zipfile.ZipInfo]] = defaultdict(list)
+    for member in sorted(members, key=_step_number):
+        folder, _, name = member.filename.rpartition("/")
+        if name and folder not in whole_jobs and not folder.startswith("__MACOSX"):
+            is_step = folder and _NUMBERED.fullmatch(name)
+            documents[folder if is_step else member.filename].append(member)
+    return documents
+
+
+def _step_number(member: zipfile.ZipInfo) -> int:
+    numbered = _NUMBERED.fullmatch(member.filename.rpartition("/")[2])
+    return int(numbered[1]) if numbered else 0
+
+
+def _contents(archive: zipfile.ZipFile, members: Sequence[zipfile.ZipInfo]) -> Iterator[bytes]:
+    for member in members:
+        with archive.open(member) as stream:
+            head, chunks = _peek(iter(partial(stream.read, MIB), b""))
+            if head.startswith((GZIP_MAGIC, *_ZIP_MAGIC)):
+                raise Unreadable("the zip holds another archive; unpack it first")
+            yield from chunks
+
+
+def _merged(readings: dict[str, Reading]) -> Reading:
+    """A run's zip holds its passing jobs too, so a file without a failure raises no doubt."""
+    failures = [replace(f, file=name) for name, r in readings.items() for f in r.failures]
+    recovered = [replace(f, file=name) for name, r in readings.items() for f in r.recovered]
+    doubts = (
+        reading.doubt
+        for reading in readings.values()
+        if reading.doubt
+        and reading.doubt != NO_FAILURE
+        and (reading.failures or not reading.accounted)
+    )
+    return Reading(
+        failures=tuple(failures[:MAX_FAILURES]),
+        recovered=tuple(recovered[:MAX_FAILURES]),
+        doubt=next(doubts, None if failures else NO_FAILURE),
+        accounted=bool(readings) and all(reading.accounted for reading in readings.values()),
+    )

@@ -8,7 +8,7 @@ from bot.logs.prefixes import TIMESTAMP
 
 _SAMPLE_BYTES = 8 * KIB
 _PASTED_BYTES = 256 * KIB  # no one pastes more, and only pasted text is worth a slow look
-_FLATTENED_WIDTH = 160
+_FLATTENED_WIDTH = 90
 _SPACED_RUN = 7  # lines in a row, each with a blank one after it, are no accident
 
 _STAMP = TIMESTAMP.encode()
@@ -21,31 +21,31 @@ _FENCE = re.compile(rb"( {1,8})```")
 
 _INNER_STAMP = re.compile(rb" (?=(?:%b) )" % _STAMP)
 _SIGNS_OF_LINES = re.compile(
-    rb"={5} \w|_{5} \w|-{20} |Traceback \(most|File \"[^\"]{1,300}\", line \d|\bat [\w.$<>]{1,300} ?\("
-    rb"|--- FAIL: |what\(\): |\[bt\] |\.py:\d+: | E {1,8}\w|\.go:\d+: |\[ {1,2}(?:FAILED|RUN) "
+    rb"={5} \w|_{5} \w|-{20} |Traceback \(most|File \"[^\"]{1,300}\", line \d|\.py:\d+: "
+    rb"| E {1,8}\w|\bat [\w.$<>]{1,300} ?\(|--- FAIL: |\.go:\d+: |\[ {1,2}(?:FAILED|RUN) "
+    rb"|terminate called |what\(\): |\[bt\] "
 )
 # Each puts back the breaks around one landmark, with the indentation that readers expect.
-_LANDMARKS = [
-    (re.compile(pattern), replacement)
-    for pattern, replacement in (
-        (
-            rb" (?=\[(?:INFO|WARN|WARNING|ERROR|DEBUG|bt)\] |\[ {1,2}(?:FAILED|RUN) |--- FAIL: )",
-            rb"\r",
-        ),
-        (rb" ?(?<![=_-])(([=_-])\2{2,200} [^=\r_ -][^=\r]{0,300}? \2{3,200})(?: |$)", rb"\r\1\r"),
-        (rb"(?:^| )(={70}|-{70}) (?=ERROR|FAIL|Traceback|Ran )", rb"\r\1\r"),
-        (rb"(?<!Error:) (?=Traceback \(most|terminate called |Caused by: |Stack trace)", rb"\r"),
-        (rb" {1,4}(File \"[^\"]{1,300}\", line \d+, in(?: [\w<>]+(?= ))?) {1,8}", rb"\r  \1\r    "),
-        (rb"(\r    [^\r]{0,300}?) ((?:\w+\.){0,9}\w{0,60}(?:Error|Exception)(?:: |$))", rb"\1\r\2"),
-        (rb" {1,8}(?=what\(\): )", rb"\r  "),
-        (rb"[ \t]{1,8}(?=at [\w.$<>/]{1,300} ?\()", rb"\r    "),
-        (rb" {1,8}(?=\w{1,100}\.go:\d+: )", rb"\r    "),
-        (rb" > {1,12}(?=(?:(?! > )[^\r]){1,300} E )", rb"\r>   "),
-        (rb" E {1,12}(?=[\w+-])", rb"\rE   "),
-        (rb" ([\w./-]{1,300}\.py:\d+: (?:in \S+|[A-Z]\w+))(?: {1,8}|$|(?=\r))", rb"\r\1\r    "),
-        (rb"(?<!\]) (?=(?:FAILED|ERROR) \S{1,300}::|FAILED \(\w+=)", rb"\r"),
-    )
-]
+_LANDMARKS = (
+    (
+        rb" (?=\[(?:INFO|WARN|WARNING|ERROR|DEBUG|bt)\] |\[ {1,2}(?:FAILED|RUN) |--- FAIL: )",
+        rb"\r",
+    ),
+    (rb" ?(?<![=_-])(([=_-])\2{2,200} [^=\r_ -][^=\r]{0,300}? \2{3,200})(?: |$)", rb"\r\1\r"),
+    (rb"(?:^| )(={70}|-{70}) (?=ERROR|FAIL|Traceback|Ran )", rb"\r\1\r"),
+    (rb" (ERROR|FAIL)(?=\r={70})", rb"\r\1"),
+    (rb"(?<!Error:) (?=Traceback \(most|terminate called |Caused by: |Stack trace)", rb"\r"),
+    (rb" {1,4}(File \"[^\"]{1,300}\", line \d+, in(?: [\w<>]+(?= ))?) {1,8}", rb"\r  \1\r    "),
+    (rb"(\r    [^\r]{0,300}?) ((?:\w+\.){0,9}\w{0,60}(?:Error|Exception)(?:: |$))", rb"\1\r\2"),
+    (rb" (?=\S{1,200}: line \d+: )", rb"\r"),
+    (rb" {1,8}(?=what\(\): )", rb"\r  "),
+    (rb"[ \t]{1,8}(?=at [\w.$<>/]{1,300} ?\()", rb"\r    "),
+    (rb" {1,8}(?=\w{1,100}\.go:\d+: )", rb"\r    "),
+    (rb" > {1,12}(?=(?:(?! > )[^\r]){1,300} E )", rb"\r>   "),
+    (rb" E {1,12}(?=[\w+-])", rb"\rE   "),
+    (rb" ([\w./-]{1,300}\.py:\d+: (?:in \S+|[A-Z]\w+))(?: {1,8}|$|(?=\r))", rb"\r\1\r    "),
+    (rb"(?<!\]) (?=(?:FAILED|ERROR) \S{1,300}::|FAILED \(\w+=)", rb"\r"),
+)
 
 
 def restore_layout(block: bytes, *, whole: bool) -> bytes:
@@ -76,12 +76,12 @@ def _outdent_fences(lines: list[bytes]) -> list[bytes]:
 
 
 def _unflatten(line: bytes) -> bytes:
-    if len(line) <= _FLATTENED_WIDTH or len(_SIGNS_OF_LINES.findall(line)) < 2:
+    if len(line) <= _FLATTENED_WIDTH or b"\r" in line or len(_SIGNS_OF_LINES.findall(line)) < 2:
         return line
-    if len(_INNER_STAMP.findall(line)) > 2:
+    if len(_INNER_STAMP.findall(line)) > 1:
         return _INNER_STAMP.sub(b"\r", line).replace(b" ```", b"\r```")
     for landmark, replacement in _LANDMARKS:
-        line = landmark.sub(replacement, line)
+        line = re.sub(landmark, replacement, line)
     return re.sub(rb"\r(?: *\r)+", b"\r", line).strip(b"\r")
 
 

@@ -36,6 +36,7 @@ class Failure:
     excerpt: str = ""  # the lines that matter, without prefixes or colour
     runner: str | None = None  # the reader that found it, such as "pytest"
     step: str | None = None  # the CI step in which it happened
+    file: str | None = None  # the member of a zip to which `lines` refer
 
 
 @dataclass(frozen=True, slots=True)

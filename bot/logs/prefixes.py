@@ -9,7 +9,7 @@ TIMESTAMP = "|".join(
     (
         _ISO,  # Actions, Azure Pipelines, docker --timestamps
         rf"\[(?:[a-z]+ )?{_INSTANT}\]",  # Jenkins pipelines, Buildkite, Taskcluster
-        rf"{_MONTH} [ \d]\d {_CLOCK}(?: [\w.-]+ [\w./-]+(?:\[\d+\])?:)?",  # syslog, ts on CircleCI
+        rf"{_MONTH} [ \d]\d {_CLOCK}(?: [\w.-]+ [\w./-]+\[\d+\]:)?",  # syslog, ts on CircleCI
         rf"{_CLOCK}(?:\.\d+)?",  # Jenkins's timestamper
         rf"\[{_CLOCK}\]",
     )

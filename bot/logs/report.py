@@ -1,11 +1,17 @@
 """Where a reader puts what it finds. Merges repeats and checks the runner's own count."""
 
-from collections.abc import Sequence
+import logging
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 
 from bot.logs.cause import Cause, describe
 from bot.logs.limits import MAX_FAILURES, MAX_RUNS, TOO_MANY_FAILURES, Unreadable
 from bot.logs.lines import Line
 from bot.logs.model import Failure, Kind
+
+OWN_ERROR = "flakebot had an error of its own while reading"
+
+_log = logging.getLogger(__name__)
 
 
 def _detail(failure: Failure) -> tuple[bool, bool, bool]:
@@ -52,7 +58,7 @@ class Report:
         """
         failure = describe(kind, lines, cause, test=test, runner=self.runner)
         path = cause.frames[0].path if cause.frames else None
-        key = (len(self.runs), test or f"{path}: {failure.message}", part)
+        key = (self.runs_ended, test or f"{path}: {failure.message}", part)
         known = self._entries.get(key)
         if known is None:
             self.expect(len(self._entries) + 1)
@@ -79,7 +85,7 @@ class Report:
         is false if it was interrupted or stopped early, so that some tests never ran.
         """
         if failed is None:
-            failed = self._read(run=len(self.runs))
+            failed = self._read(run=self.runs_ended)
         self.counted += failed
         self.cut_short |= not complete
         self._open_runs = max(0, self._open_runs - 1)
@@ -93,10 +99,26 @@ class Report:
         if not self.doubts:
             self.doubts.append(reason)
 
+    @contextmanager
+    def guarded(self) -> Iterator[None]:
+        """A bug in one reader becomes a doubt, and the other readers' findings stand."""
+        try:
+            yield
+        except Unreadable:
+            raise
+        except Exception:
+            if not self.doubts:
+                _log.exception("The %s reader failed at line %d", self.runner, self.position)
+            self.doubt(f"{OWN_ERROR} the output of {self.runner}")
+
     def expect(self, failures: int) -> None:
         """Stops reading if there are too many. For a reader that holds failures back."""
         if failures > MAX_FAILURES:
             raise Unreadable(TOO_MANY_FAILURES)
+
+    @property
+    def runs_ended(self) -> int:
+        return len(self.runs)
 
     @property
     def unfinished(self) -> bool:
@@ -111,7 +133,7 @@ class Report:
     def accounted(self) -> bool:
         if self.unfinished or self.cut_short or self.doubts:
             return False
-        late = self._read(run=len(self.runs))
+        late = self._read(run=self.runs_ended)
         return self.read == self.counted and not late
 
     def printings(self) -> list[Failure]:

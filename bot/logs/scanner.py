@@ -111,5 +111,7 @@ class Scanner:
                 match := _parser(marker).search(subjects[route])
             ):
                 called.add((index, handler))
-                self._readers[index].report.position = line.number
-                handler(self._readers[index], Hit.of(place, match))
+                reader = self._readers[index]
+                reader.report.position = line.number
+                with reader.report.guarded():
+                    handler(reader, Hit.of(place, match))

@@ -91,7 +91,8 @@ class Crashes(Reader):
         rf"(?:line \d+|^\S*sh): +\d+ ({_SIGNALS}|Killed)",
         rf"^({_SIGNALS}|Killed)(?:: \d+)?(?: +\(core dumped\))?$",
         rf"({_SIGNALS}) +\(core dumped\)$",
-        r"(?:Received|[Tt]erminated by|[Kk]illed by|died with|exited with) signal:? \(?(SIG(?:SEGV|ABRT|BUS|ILL|FPE|KILL))",
+        r"(?:Received|[Tt]erminated by|[Kk]illed by|died with|exited with) "
+        r"signal:? \(?(SIG(?:SEGV|ABRT|BUS|ILL|FPE|KILL))",
     )
     def signal(self, hit: Hit) -> None:
         if hit.line.number > self._explained_until:

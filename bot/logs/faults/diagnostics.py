@@ -1,12 +1,14 @@
 """Errors of compilers, linkers, linters and coverage gates."""
 
 import re
+from itertools import takewhile
 
 from bot.logs.reader import Cause, Frame, Hit, Kind, Line, Reader, on
 
 _FILE = r"(?P<path>(?:[A-Za-z]:)?[^\s:()]+\.[A-Za-z+]\w*)"
 _LINE = r"(?P<line>\d{1,9})"
 _UNRELATED = re.compile(r"(?!\s+\S)")
+_WARNING = re.compile(rf"{_FILE}:{_LINE}(?::\d+)?: [Ww]arning:(?P<text>.*)")
 _STYLISH_FILE = re.compile(r"\S+\.\w+$")
 
 
@@ -15,7 +17,8 @@ class Diagnostics(Reader):
 
     @on(
         # gcc, clang, swiftc, ghc, mypy, pyright
-        rf"^\s*{_FILE}:{_LINE}(?::\d+)?(?::| -) (?:fatal )?[Ee]rror(?: (?P<code>TS\d+))?:(?P<text>.*)",
+        rf"^\s*{_FILE}:{_LINE}(?::\d+)?(?::| -) "
+        r"(?:fatal )?[Ee]rror(?: (?P<code>TS\d+))?:(?P<text>.*)",
         # MSVC, tsc
         rf"^\s*{_FILE}\({_LINE}(?:,\d+)?\) ?: (?:fatal )?error (?P<code>[A-Z]+\d+):(?P<text>.*)",
         # flake8, ruff, pylint
@@ -45,6 +48,15 @@ class Diagnostics(Reader):
             frame = Frame(hit["path"], None, int(hit["line"]))
             self._error([heading, *hit.until(_UNRELATED, 1)], found[2], found[1], frame)
 
+    @on(r"^Failing due to -Werror", r"error: warnings found and -Werror specified")
+    def fatal_warning(self, hit: Hit) -> None:
+        earlier = takewhile(lambda line: "Compiling" not in line.text, hit.before(100))
+        for line in earlier:
+            if found := _WARNING.match(line.text):
+                lines = next(hit.earlier(line.text)).until(_UNRELATED, 12)
+                message = " ".join([found["text"], *(more.text.strip() for more in lines[1:2])])
+                self._error(lines, message, "", Frame(found["path"], None, int(found["line"])))
+
     @on(r"^CMake Error(?: at (?P<path>\S+):(?P<line>\d{1,9}).*| in .*)?:(?P<text>.*)")
     def cmake(self, hit: Hit) -> None:
         lines = hit.until(_UNRELATED, 12)
@@ -54,7 +66,8 @@ class Diagnostics(Reader):
 
     @on(
         r": ((?:undefined reference to|multiple definition of) .*)",
-        r"^(?:\S*/)?(?:ld|ld\.\w+|ld64\.lld|lld-link): (?:(?:fatal )?error: )?((?:cannot find|undefined|duplicate symbol|library not found|final link failed).*)",
+        r"^(?:\S*/)?(?:ld|ld\.\w+|ld64\.lld|lld-link): (?:(?:fatal )?error: )?"
+        r"((?:cannot find|undefined|duplicate symbol|library not found|final link failed).*)",
         r"^\S*/ld: \S+: (relocation .*)",
         r"^(Undefined symbols for architecture .*)",
         r" : (?:fatal )?error (LNK\d+: .*)",

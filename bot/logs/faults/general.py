@@ -10,14 +10,16 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from bot.logs.cause import describe
-from bot.logs.faults.wording import COMPLAINTS, ERRORS, is_epilogue, is_harmless
+from bot.logs.faults.wording import COMPLAINTS, ERRORS, VERDICTS, is_epilogue, is_harmless, is_tally
 from bot.logs.lines import Passage
 from bot.logs.reader import Cause, Failure, Hit, Kind, Line, Reader, on
 from bot.logs.report import Report
 from bot.logs.runners import TRACE_PARSERS
 from bot.logs.traces.python import split_error
+from bot.logs.wrappers import is_wrapper
 
-_ERROR, _COMPLAINT = 3.0, 1.0
+_VERDICT, _ERROR, _TALLY, _COMPLAINT = 4.0, 3.0, 1.5, 1.0
+_VERDICTS_KEPT = 50
 _BURST_GAP = 12  # lines
 _DISTANCE_COST = 0.5  # for each tenfold distance from the step's end
 _SHOWN_LINES = 25
@@ -40,6 +42,10 @@ class Clues(Reader):
         super().__init__(report)
         self.found: list[Clue] = []
 
+    @on(*VERDICTS)
+    def verdict(self, hit: Hit) -> None:
+        self._note(hit.line, _VERDICT)
+
     @on(r"^##\[error\]", *ERRORS)
     def error(self, hit: Hit) -> None:
         self._note(hit.line, _ERROR)
@@ -56,12 +62,26 @@ class Clues(Reader):
             and not is_epilogue(line.text)
             and (line.flagged or not is_harmless(line.text))
         ):
+            if weight > _TALLY and (is_tally(line.text) or is_wrapper(line.text)):
+                weight = _TALLY
             self.found.append(Clue(line, weight))
+
+
+def failed_checks(clues: Sequence[Clue], output: Passage) -> list[Failure]:
+    """One failure for each verdict, so that a known flake among them cannot hide the others."""
+    lines = {
+        clue.line.text.strip(): clue.line for clue in reversed(clues) if clue.weight == _VERDICT
+    }
+    verdicts = sorted(lines.values())
+    failures = [_failure_at(line, output, traced=False) for line in verdicts[:_VERDICTS_KEPT]]
+    if rest := verdicts[_VERDICTS_KEPT:]:
+        failures.append(describe(Kind.STEP, rest, Cause(f"{len(rest)} more checks failed")))
+    return failures
 
 
 def stated_error(clues: Sequence[Clue], output: Passage) -> Failure | None:
     """The likeliest error, provided that some line plainly states one."""
-    errors = [burst for burst in _bursts(clues) if _strongest(burst).weight >= _ERROR]
+    errors = [burst for burst in _bursts(clues) if _strongest(burst).weight >= _TALLY]
     return _likeliest(errors, output) if errors else None
 
 
@@ -71,7 +91,7 @@ def best_guess(clues: Sequence[Clue], output: Passage) -> Failure | None:
     bursts = [
         burst
         for burst in _bursts(clues)
-        if _strongest(burst).weight >= _ERROR
+        if _strongest(burst).weight >= _TALLY
         or len(burst) > 1
         or (tail and burst[-1].line.number >= tail[0].number)
     ]
@@ -107,11 +127,12 @@ def _likeliest(bursts: Sequence[Sequence[Clue]], output: Passage) -> Failure:
     return _failure_at(_strongest(burst).line, output)
 
 
-def _failure_at(line: Line, output: Passage) -> Failure:
-    around = output.lines(line.number - _TRACE_LINES, line.number + _TRACE_LINES)
+def _failure_at(line: Line, output: Passage, *, traced: bool = True) -> Failure:
+    reach = _TRACE_LINES if traced else _SHOWN_LINES
+    around = output.lines(line.number - reach, line.number + reach)
     index = around.index(line)
-    if traced := _trace_through(around, index):
-        return traced
+    if traced and (failure := _trace_through(around, index)):
+        return failure
     shown = around[max(0, index - _LEAD_LINES) : index + _SHOWN_LINES - _LEAD_LINES]
     message = line.text.strip()
     if _HEADING.match(message):

@@ -6,7 +6,7 @@ Such a fault excuses a job, so it counts only if nothing else happens between it
 import re
 from collections.abc import Sequence
 
-from bot.logs.faults.wording import is_epilogue
+from bot.logs.faults.wording import VERDICTS, is_epilogue
 from bot.logs.lines import Line
 
 _LOOK_BACK = 150
@@ -25,11 +25,13 @@ _NETWORK = re.compile(
     r"|remote end hung up unexpectedly|mirror sync in progress|hash sum mismatch"
     r"|too ?many ?requests|bad gateway|service (?:temporarily )?unavailable|gateway time-?out"
     rf"|{_STATUS}\W{{1,3}}(?:internal )?server error|download has timed out"
-    rf"|(?:\bE|HTTP(?:/[\d.]+| error| status)? |(?:status(?: code)?|returned error|code is|response):? ){_STATUS}\b"
+    rf"|(?:\bE|HTTP(?:/[\d.]+| error| status)? ){_STATUS}\b"
+    rf"|(?:status(?: code)?|returned error|code is|response):? {_STATUS}\b"
 )
 _FETCHING = re.compile(
-    r"(?i)^(?:npm (?:ERR!|error) (?:code|errno|network|\d)|E: Failed to fetch|go: |\W*ERR_PNPM_\w*FETCH)"
-    r"|(?:fail(?:ed|ure)|unable|could not|couldn't|error)(?: to| while)? (?:download|fetch|clon|pull|transfer)"
+    r"(?i)^(?:npm (?:ERR!|error) (?:network|429|5\d\d)|go: |\W*ERR_PNPM_\w*FETCH)"
+    r"|(?:fail(?:ed|ure)|unable|could not|couldn't|error)(?: to| while)? "
+    r"(?:download|fetch|clon|pull|transfer)"
     r"|could not (?:install packages|resolve (?:all|dependencies)|get resource|GET |HEAD )"
     r"|pip\._vendor|CondaHTTPError|Gem::RemoteFetcher|Bundler::(?:HTTPError|Fetcher)|error NU1301"
     r"|fatal: unable to access|RPC failed|Error response from daemon: (?:Get|Head|toomany|received)"
@@ -48,11 +50,21 @@ _NOT_PASSING = re.compile(
 _OVERCOME = re.compile(
     r"(?i)\W*(?:npm )?(?:warn(?:ing)?\b|W: )|.*\b(?:retrying|will retry|trying again)"
 )
+# What tools add after such a fault. Any other line means that the step went on.
 _ELABORATES = re.compile(
-    r"(?i)\s|npm (?:ERR!|error)|E: (?:Some index files|Unable to fetch some)|Caused by"
+    r"(?i)\s+(?:at |\.\.\. \d+ more|from \S+:\d|File \"|> )|Caused by:$"
+    r"|npm (?:ERR!|error) (?:network|syscall|nospc|errno|code ENOSPC)"
+    r"|E: (?:Some index files|Unable to fetch some)"
     r"|fatal: (?:\S+ )?(?:index-pack|the remote end)|fetch-pack: |error: \d+ bytes of body"
-    r"|collect2: |compilation terminated|\S+Exception: "
+    r"|collect2: |compilation terminated|clang\S*: error: linker command failed"
+    r"|\s*(?:An HTTP error occurred|HTTP errors are often intermittent)|info If you think this is"
 )
+# A test or the program itself is speaking, not a tool that builds it.
+_OWN_WORDS = re.compile("|".join([*VERDICTS, r"\b(?:Assertion|Type)Error\b|^\s*\d+ \|"]))
+
+
+def tells_of_a_fault(text: str) -> bool:
+    return bool(_FULL_DISK.search(text) or _NETWORK.search(text))
 
 
 def passing_fault(lines: Sequence[Line], step: str | None) -> Line | None:
@@ -72,7 +84,7 @@ def passing_fault(lines: Sequence[Line], step: str | None) -> Line | None:
 
 
 def _is_fault(text: str, context: Sequence[str], step: str) -> bool:
-    if _OVERCOME.match(text):
+    if _OVERCOME.match(text) or _OWN_WORDS.search(text):
         return False
     if _FULL_DISK.search(text):
         return True

@@ -1,29 +1,42 @@
-"""How tools in general say that something is wrong. The patterns are valid in RE2 and `re`."""
+"""How tools in general say that something is wrong."""
 
 import re
+from functools import cache
 
+_WIDTH = 500  # how much of a line is judged
+
+# A runner without a reader of its own says that one of its tests failed.
+VERDICTS = (
+    r"^\s*(?:✗|✘|\[-\]|not ok) +\S",
+    r"^\s*\d+[.)] (?:\S+::\w|(?:Failure|Error):)",
+    r"^\s*(?:\[ *(?:FAIL|FAILED|FAILURE) *\]|\[  ERROR   \]|FAIL:?|(?:FAIL|ERROR) in) +\S",
+    r"^\s*(?:(?:Test|Module) Failed: |#\s+Failed test )",
+    r"\S(?::|\.\.\.?|  ) *(?:FAIL|FAILED)(?: \([\d.]+ ?m?s\)|:.*)?$",
+    r"\*\*\* FAILED|\*failed\*$",
+    r"UNEXPECTED-(?:FAIL|ERROR|TIMEOUT|CRASH|PASS)",
+)
 # A line that states an error and says what it is.
 ERRORS = (
-    r"^\W*(?i:(?:fatal |internal |syntax )?error|fatal|panic|failure|critical)(?:\[\w+\]| \w+\d)?(?::|!|\] | - )",
+    r"^\W*(?i:(?:fatal |internal |syntax |parse )?error|fatal|panic|failure|critical)"
+    r"(?:\[\w+\]| \w+\d)?(?::|!|\] | - | \()",
     r"^\W*(?:ERROR|FATAL|FAIL|FAILED|FAILURE)\b",
+    r"\S (?:ERROR|FAILED)$",
     r"^(?:E|npm ERR!|npm error|error):? ",
     r"(?:\w|\)|\]): (?i:(?:fatal |syntax )?error|fatal)\b",
-    r"^\s*(?:Uncaught |Unhandled |Caused by: |Exception in thread \S+ )?(?:[\w$]+(?:\.|::|\\))*[A-Z]\w*(?:Error|Exception)(?::| \[|$)",
-    r"^Exception in thread ",
-    r"^E   +\S",
-    r"^\s*(?:✗|✘|✖|×|❌|⨯|\[-\]|not ok) ",
-    r"^\s*\d+\) \S+::\w",
-    r"^(?:Error|Failure) in ",
+    r"^\s*(?:Uncaught |Unhandled |Caused by: )?"
+    r"(?:[\w$]+(?:\.|::|\\))*[A-Z]\w*(?:Error|Exception)(?::| \[|$)",
+    r"^(?:Exception in thread |Error in |PHP (?:Fatal|Parse) error|\*\* \([A-Z][\w.]*\) )",
+    r"^\s*(?:✖|×|❌|⨯) ",
     r"^\S*make\S*: \*\*\* (?:No rule|No targets|missing)",
     r"^\* What went wrong:",
-    r": (?:command not found|not found|No such file or directory|Permission denied|unbound variable)$",
+    r": (?:(?:command )?not found|No such file or directory|Permission denied|unbound variable)$",
     r" panicked at ",
-    r"UNEXPECTED-(?:FAIL|ERROR|TIMEOUT|CRASH|PASS)",
     r"^curl: \(\d+\) ",
+    r"^!+ KeyboardInterrupt",
 )
 # A line that may well be about an error.
 COMPLAINTS = (
-    r"\b(?i:errors?|fail|fails|failed|failures?|failing|fatal|exception|crashed|aborted|aborting)\b",
+    r"\b(?i:errors?|fail|fails|failed|failures?|failing|fatal|exception|crashed|abort(?:ed|ing))\b",
     r"\b(?i:cannot|can't|could not|couldn't|unable to|not found|no such|denied|refused|refusing)\b",
     r"\b(?i:timed out|invalid|unexpected|undefined|missing|mismatch|exceeded|not installed)\b",
     r"\b(?i:expected)(?::| .* (?:but|got|to) )",
@@ -31,38 +44,71 @@ COMPLAINTS = (
     r" at line \d+| line \d+\.$",
 )
 
-# Says only that something before it failed, or what to do next.
-_EPILOGUE = re.compile(
-    r"\s*(?:\S*make(?:\.exe)?(?:\[\d+\])?: (?:\*\*\* (?:\[|Waiting)|Leaving|Target )|ninja: build stopped"
-    r"|\S*[Mm]akefile\S*:\d+: recipe for target|FAILED: (?:\[code=\d+\] )?\S+\.(?:o|so|a|obj)\b"
-    r"|npm (?:ERR!|error)(?:$| +(?:code (?:ELIFECYCLE|\d)|errno \d|Exit status|Failed at|This is (?:probably|most)"
-    r"|A complete log|\S+[/\\]|\S+@\S+ \S+ `|Test failed|Lifecycle|Linux|Darwin|Windows|argv|node v|npm +v"
-    r"|Make sure|If you do|not with npm|Tell the|You can get|Or if|There is likely|Please include|npm "
-    r"|path |workspace |location |command |  ))"
-    r"|\W*ELIFECYCLE|info Visit https|error Command failed(?: with exit code \d+)?\.$|ERROR: \"\S+\" exited with"
-    r"|\[ERROR\](?:$| +(?:-> \[Help|To see the full|Re-run Maven|For more information|\[Help \d|After correcting|mvn ))"
-    r"|\[INFO\] (?:-{9}|BUILD FAILURE|Total time|Finished at|Final Memory|.* \.+ ?(?:SUCCESS|FAILURE|SKIPPED)|$)"
-    r"|BUILD FAILED|FAILURE: Build (?:failed|completed)|\* (?:Try:|Get more help)|(?:> )?(?:Run with --|Get more help)"
-    r"|\d+ actionable tasks?:|\*\* \w+ FAILED \*\*|error: (?:aborting due to|[Cc]ould not compile|build failed|[Rr]ecipe )"
-    r"|ERROR: InvocationError|\S+: commands failed|-- Configuring incomplete|\d+ errors? generated"
-    r"|(?:\S+ ){0,6}(?:\S+ )?(?:exit(?:ed)?|failed|completed|returned)(?: with)?(?: non-zero)?(?: exit| error)? (?:code|status):? '?-?\d+'?\W*$"
-    r"|The command \"|The command '.*' returned a non-zero code|Your build has been stopped|Done\. Your build"
-    r"|(?:Error: )*(?:failed to run script step|Executing the custom container)|Finished: [A-Z]+$|Build step '"
-    r"|\[Pipeline\] |travis_(?:time|fold):|##\[(?:end)?group|ERROR: Job failed|\^\^\^ \+\+\+|\+* ?exit \d+$)"
+# How a line starts that says only that something before it failed, or what to do next.
+_EPILOGUES = (
+    # make, ninja, CMake, compilers
+    r"\S*make(?:\.exe)?(?:\[\d+\])?: (?:\*\*\* (?:\[|Waiting)|Leaving|Target )",
+    r"\S*[Mm]akefile\S*:\d+: recipe for target",
+    r"ninja: build stopped|FAILED: (?:\[code=\d+\] )?\S+\.(?:o|so|a|obj)\b",
+    r"-- Configuring incomplete|\d+ errors? generated|\*\* \w+ FAILED \*\*",
+    r"error: (?:aborting due to|[Cc]ould not compile|build failed|[Rr]ecipe )",
+    # npm, Yarn, pnpm
+    r"npm (?:ERR!|error)(?:$|   | +(?:code (?:ELIFECYCLE|\d)|errno \d|Exit status|Failed at))",
+    r"npm (?:ERR!|error) +(?:\S+[/\\]|\S+@\S+ \S+ `|path |workspace |location |command )",
+    r"npm (?:ERR!|error) (?:A complete log|This is (?:probably|most)|Test failed|Lifecycle)",
+    r"npm ERR! (?:Linux|Darwin|Windows|argv|node v|npm |Make sure|If you do|not with npm)",
+    r"npm ERR! (?:Tell the|You can get|Or if|There is likely|Please include)",
+    r"\W*ELIFECYCLE|info Visit https|error Command failed(?: with exit code \d+)?\.$",
+    r'ERROR: "\S+" exited with',
+    # Maven, Gradle, tox
+    r"\[ERROR\](?:$| +(?:-> \[Help|\[Help \d|To see the full|Re-run Maven|For more information))",
+    r"\[ERROR\] +(?:After correcting|mvn )",
+    r"\[INFO\](?:$| (?:-{9}|BUILD FAILURE|Total time|Finished at|Final Memory))",
+    r"\[INFO\] .*\. ?(?:SUCCESS|FAILURE|SKIPPED)",
+    r"BUILD FAILED|FAILURE: Build (?:failed|completed)|\d+ actionable tasks?:",
+    r"(?:[*>] )?(?:Try:|Run with --|Get more help)",
+    r"ERROR: InvocationError|\S+: commands failed",
+    # shells and CI systems
+    r"(?:\S+ ){0,7}(?:exit(?:ed)?|failed|completed|returned)(?: with)?(?: non-zero)?"
+    r"(?: exit| error)? (?:code|status):? '?-?\d+'?\W*$",
+    r"\+* ?exit \d+$|The command '.*' returned a non-zero code",
+    r'The command "|Your build has been stopped|Done\. Your build|travis_(?:time|fold):',
+    r"(?:Error: )*(?:failed to run script step|Executing the custom container)|##\[(?:end)?group",
+    r"Finished: [A-Z]+$|Build step '|\[Pipeline\] |ERROR: Job failed|\^\^\^ \+\+\+",
 )
-# Has an alarming word in it, but reports no failure.
-_HARMLESS = re.compile(
-    r"(?i)^\W*(?:npm )?(?:warn(?:ing)?|note|notice|debug|hint|deprecat\w+)\b|\bwarning(?: \w+)?:|Warning: "
-    r"|^\s*(?:\++ |\$ |\[command\]|✓|✔|√|ok\b|\[\+\]|PASS|checking |-- (?:Looking|Performing)|at |File \")"
-    r"|(?:\b0|\bno|\bwithout) (?:\w+ )?(?:errors?|fail\w*)\b|(?:errors?|fail\w*)(?:: +|=)0\b|TEST-(?:PASS|KNOWN|START|OK)"
-    r"|(?:\.\.\. ?|: +)(?:ok|skipped.*)(?: \([\d.]+s\))?$|\b(?:PASSED|SKIPPED|XFAIL)(?: +\[|$)|\(ignored\)$"
-    r"|^\s*(?:Compiling|Download(?:ing|ed)|Installing|Unpacking|Selecting|Preparing|Setting up|Get:\d|Copying)"
+# A line with an alarming word in it that reports no failure.
+_HARMLESS = (
+    r"^\W*(?:npm )?(?:warn(?:ing)?|note|notice|debug|hint|deprecat\w+)\b|warning(?: \w+)?:",
+    r'^\s*(?:\++ |\$ |\[command\]|at |File "|checking |-- (?:Looking|Performing))',
+    r"^\s*(?:✓|✔|√|ok\b|\[\+\]|PASS)|TEST-(?:PASS|KNOWN|START|OK)|# (?:TODO|SKIP)",
+    r"(?:\.\.\. ?|: +)(?:ok|skipped.*)(?: \([\d.]+s\))?$|\b(?:PASSED|SKIPPED|XFAIL)(?: +\[|$)",
+    r"^(?!.*(?:[1-9] (?:error|fail)|failed: )).*\b(?:0|no|without) (?:\w+ )?(?:error|fail)",
+    r"(?:errors?|fail(?:ed|ures?)?)(?:: +|=)0\b|\(ignored\)$",
+    r"^\s*(?:Compiling|Download(?:ing|ed)|Installing|Unpacking|Selecting|Preparing|Setting up)",
+    r"^\s*(?:Get:\d|Copying)",
+)
+# A line that counts failures, or says that there were some, without naming one.
+_TALLIES = (
+    r"\b(?:\d+|some|more|unit|functional|all) (?:\w+ )?(?:test|spec|check)s? (?:have )?failed",
+    r"\b(?:found|with|had|are) (?:\d+|test) (?:failures?|errors?)\b",
+    r"^\W*(?:\w+\W+){0,2}\d+ (?:problems?|errors?|tests?)\b",
+    r"^\W*(?:test )?(?:result|status|overall|summary|build|tests?)\W+fail(?:ed)?\W*$",
+    r"^\W*(?:FAIL|ERROR):? +\d+$",
 )
 
 
 def is_epilogue(text: str) -> bool:
-    return _EPILOGUE.match(text) is not None
+    return _any_of(_EPILOGUES).match(text.lstrip()[:_WIDTH]) is not None
 
 
 def is_harmless(text: str) -> bool:
-    return _HARMLESS.search(text) is not None
+    return _any_of(_HARMLESS, re.IGNORECASE).search(text[:_WIDTH]) is not None
+
+
+def is_tally(text: str) -> bool:
+    return _any_of(_TALLIES, re.IGNORECASE).search(text[:_WIDTH]) is not None
+
+
+@cache
+def _any_of(patterns: tuple[str, ...], flags: int = 0) -> re.Pattern[str]:
+    return re.compile("|".join(patterns), flags)

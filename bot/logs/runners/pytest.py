@@ -16,14 +16,22 @@ from bot.logs.wrappers import is_wrapper
 _FILE = r"[^\s:]+\.\w+"
 _NODE = rf"{_FILE}::[^\s\[]+(?:\[.*?\])?"
 _WORKER = r"\[gw\d+\] (?:\[ *\d+%\] )?"
-_SECTION_END = re.compile(r"_+ (?!_ ).+ _+$|=+ .+ =+$|!{3,} |(?:FAILED|ERROR) \S+::|```")
+_AFTER_MARKS = r" +\[ *\d+%\]|Fatal Python|\++ Timeout|Segmentation|Aborted|Killed|terminate |$"
+_BARE_TITLE = r"(?:\w+\.)*test\w+(?:\[.*\])?"
+_SECTION_END = re.compile(
+    rf" (?=.{{70}}){_BARE_TITLE}$"
+    r"|_+ (?!_ ).+ _+$|=+ .+ =+$|!{3,} |(?:FAILED|ERROR) \S+::|```"
+)
 _CAPTURED = re.compile(r"-+ (?:Captured |generated |coverage).* -+$")
-_TITLE = re.compile(r"(?:ERROR (?:at (?P<phase>\w+) of|(?P<collecting>collecting)) )?(?P<name>.+)")
+_TITLE = re.compile(
+    r"(?:ERROR (?:at (?P<phase>\w+) of|(?P<collecting>collecting)) |\[doctest\] )?(?P<name>.+)"
+)
 _SUBTEST = re.compile(r"(?P<name>[\w.]+(?:\[.*?\])?) (?P<subtest>[\[(].*)")
 _COUNT = re.compile(r"(\d{1,9}) (?:subtests? )?(?:failed|errors?)\b")
 _STARTED = re.compile(rf"(?P<id>{_FILE}::[^\s\[]+(?:\[.*?\](?= |$))?)(?: |$)")
 _OUTCOME = re.compile(r"\b(?:PASSED|FAILED|ERROR|SKIPPED|XFAIL|XPASS)(?: \(.*\))?(?: +\[.*\])?$")
 _CRASHED = re.compile(r"worker '\w+' crashed while running '(.+)'")
+_PARENT_OF_SUBTESTS = re.compile(r"contains \d+ failed subtests?$")
 _NOT_FAILURES = ("PASSES", "XFAILURES", "RERUNS", "rerun test summary info", "warnings summary")
 
 
@@ -73,6 +81,12 @@ class Pytest(Reader):
             if hit[1] == "FAILURES":
                 self._session.one_liners = _one_liners(hit)
 
+    @on(rf"^ ({_BARE_TITLE})$")
+    def section_without_rules(self, hit: Hit) -> None:
+        """Old versions leave the underscores out of a heading that fills its line."""
+        if self._session.heading == "FAILURES" and _SECTION_END.match(hit.line.text):
+            self.section(hit)
+
     @on(r"^_+ ((?:[^_ ]|_[^ ]).*) _+$")
     def section(self, hit: Hit) -> None:
         session, title = self._session, _TITLE.match(hit[1])
@@ -87,6 +101,8 @@ class Pytest(Reader):
         if not cause and (session.heading not in ("FAILURES", "ERRORS") or hit[1] == "summary"):
             return
         cause = cause or Cause(next((x.text for x in trace if x.text and x.text[:3] != "[gw"), ""))
+        if _PARENT_OF_SUBTESTS.match(cause.message):
+            cause = Cause()
         name, part = title["name"], title["phase"] or title["collecting"] or ""
         if subtest := _SUBTEST.match(name):
             name, part = subtest["name"], subtest["subtest"]
@@ -98,7 +114,8 @@ class Pytest(Reader):
         self.report.expect(len(session.sections))
 
     @on(
-        rf"^(?P<word>FAILED|ERROR) (?:\[[\d.]+s\] )?(?P<id>{_NODE}|[^\s:]+\.py)(?: - (?P<error>.*))?$",
+        rf"^(?P<word>FAILED|ERROR) (?:\[[\d.]+s\] )?(?P<id>{_NODE}|[^\s:]+\.py)"
+        r"(?: - (?P<error>.*))?$",
         rf"^(?P<id>{_NODE})(?: <- \S+)? (?P<word>FAILED|ERROR)(?P<error>)(?: +\[.*\])?$",
         rf"^{_WORKER}(?P<word>FAILED|ERROR) (?P<id>{_NODE})(?P<error>)(?: <- \S+)?$",
     )
@@ -122,9 +139,9 @@ class Pytest(Reader):
     def flaky_plugin(self, hit: Hit) -> None:
         self.rerun(hit)
 
-    @on(r"^(?:\S+\.py )?([.sxXR]*[FE][.sxXRFE]*)(?: +\[ *\d+%\]|Fatal Python|\++ Timeout|$)")
+    @on(rf"^(?:\S+\.py )?([.sxXR]*[FE][.sxXRFE]*)({_AFTER_MARKS})")
     def progress(self, hit: Hit) -> None:
-        if not self._session.heading and hit[0] not in ("E", "F"):
+        if not self._session.heading and (hit[2] or (self.report.unfinished and "." in hit[0])):
             self._session.marks += hit[1].count("F") + hit[1].count("E")
 
     @on(
@@ -136,7 +153,8 @@ class Pytest(Reader):
         self._session.complete &= bool(self._nested)
 
     @on(
-        r"^(?:=+ )?(\d+ (?:subtests? )?[a-z-]+(?:, \d+ [a-z -]+)*|no tests ran) in [\d.]+(?:s| seconds)(?: \([\d:]+\))?(?: =+)?$"
+        r"^(?:=+ )?(\d+ (?:subtests? )?[a-z-]+(?:, \d+ [a-z -]+)*|no tests ran)"
+        r" in [\d.]+(?:s| seconds)(?: \([\d:]+\))?(?: =+)?$"
     )
     def totals(self, hit: Hit) -> None:
         if not re.search("passed|failed|error|skipped|deselected|warning|no tests", hit[1]):
@@ -157,10 +175,8 @@ class Pytest(Reader):
         """A session that never printed its totals may have failures that it never named."""
         session = self._session
         self._report_failures()
-        if self.report.unfinished and session.marks > max(
-            len(session.sections), len(session.outcomes)
-        ):
-            self.report.doubt("pytest stopped before it named the tests that had failed")
+        if session.marks > max(len(session.sections), len(session.outcomes)):
+            self.report.doubt("the run stopped before it named the tests that had failed")
 
     def _report_failures(self) -> None:
         session, self._session, self._nested = self._session, _Session(), 0
@@ -172,7 +188,8 @@ class Pytest(Reader):
             word = "ERROR" if section.part in ("setup", "teardown", "collecting") else "FAILED"
             test = _full_id(section, unclaimed[section.name, word])
             is_subtest = word == "FAILED" and section.part
-            if outcomes.pop((test, word), None) and not is_subtest:
+            outcomes.pop((test, word), None)
+            if test in unclaimed[section.name, word] and not is_subtest:
                 unclaimed[section.name, word].remove(test)
             kind = _kind(section.cause)
             self.report.failed(test, section.lines, section.cause, kind=kind, part=section.part)

@@ -1,7 +1,8 @@
 """unittest and nose, and the runners built on them, such as Django's."""
 
 import re
-from itertools import islice
+from collections.abc import Iterator
+from itertools import chain, islice
 
 from bot.logs.reader import Cause, Failure, Hit, Line, Place, Reader, on
 from bot.logs.report import Report
@@ -16,6 +17,8 @@ _STARTED = re.compile(r"\s*(?P<test>\w+ \([\w.]+\)|\w+(?:\.\w+)*\.[Tt]est\w*) \.
 _OUTCOME = re.compile(
     r"(?:^|\.\.\. )(?:ok|FAIL|ERROR|SKIP.*|skipped.*|expected failure)(?: \([\d.]+s\))?$"
 )
+_OUTPUT_END = re.compile(f"{_OUTCOME.pattern}|{_STARTED.pattern}|{_RULE.pattern}")
+_TRACE_END = re.compile("$|Traceback ")
 _VERDICT = re.compile(r"OK(?: \(.*\))?$|FAILED \(.*\)$|NO TESTS RAN")
 _COUNT = re.compile(r"(?:\(|, )(?:failures|errors|unexpected successes)=(\d{1,9})")
 _FAIL_FAST = re.compile(
@@ -127,29 +130,24 @@ def _cause(lines: list[Line]) -> Cause:
 
 def _child(hit: Hit, test: str, block: list[Line]) -> tuple[list[Line], Cause] | None:
     """The error of a child process: quoted in the block, or printed while the test ran."""
-    method = test.partition(" ")[0].rpartition(".")[2]
-    starts = (place for search in (hit.earlier, hit.later) for place in islice(search(method), 20))
-    start = next((place for place in starts if _started(place.line.text) == test), None)
-    passages = [block]
-    if start and not _OUTCOME.search(start.line.text):
-        passages.append(
-            start.until(re.compile(rf"{_OUTCOME.pattern}|{_STARTED.pattern}|{_RULE.pattern}"), 2000)
-        )
-    else:
-        traces = (
-            place for search in (hit.earlier, hit.later) for place in islice(search(HEADER), 10)
-        )
-        whole = sorted((place.until(re.compile(r"$|Traceback "), 100) for place in traces))
-        passages.append(
-            [
-                line
-                for trace in whole
-                if any(x.text.endswith(f" in {method}") for x in trace)
-                for line in (*trace, Line(trace[-1].number, ""))
-            ]
-        )
-    for lines in passages:
+    for lines in (block, _own_output(hit, test)):
         if (cause := child_error(lines)) and cause.lines:
             first, last = cause.lines
             return [line for line in lines if first <= line.number <= last], cause
     return None
+
+
+def _own_output(hit: Hit, test: str) -> list[Line]:
+    """What follows the test's name in a verbose run, or else the tracebacks that name it."""
+    method = test.partition(" ")[0].rpartition(".")[2]
+    for place in _nearby(hit, method):
+        if _started(place.line.text) == test and not _OUTCOME.search(place.line.text):
+            return place.until(_OUTPUT_END, 2000)
+    traces = sorted(place.until(_TRACE_END, 100) for place in _nearby(hit, HEADER))
+    own = (trace for trace in traces if any(line.text.endswith(f" in {method}") for line in trace))
+    return [line for trace in own for line in trace]
+
+
+def _nearby(hit: Hit, literal: str) -> Iterator[Place]:
+    """People paste a report and what came before it in either order."""
+    return chain(islice(hit.earlier(literal), 10), islice(hit.later(literal), 10))

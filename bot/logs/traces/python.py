@@ -24,10 +24,12 @@ _SURE_TYPE = re.compile(r"(?:Error|Exception|Exit|Interrupt|Warning|error|timeou
 _THREAD = re.compile(r"(?:Current thread|Thread) 0x|Stack \(most recent|~+ Stack of ")
 _GROUP_MARGIN = re.compile(r"^ *(?:\+ Exception Group |\| ?)")
 _CARETS = re.compile(r"\s*[~^]+$|\s*\[Previous line repeated|\s*\.\.\.<\d+ lines>")
+# A message may span lines, and nothing marks its end but the start of something else.
 _MESSAGE_END = re.compile(
-    r"$|[-=_]{5}|\+-|frame #\d|Stack trace|Exception raised from|(?:ERROR|WARNING|INFO|DEBUG)\b"
-    r"|\[|Traceback |FAIL|exiting process|make(?:\[\d+\])?: |Process completed with|The command "
-    r"|```|Exception in thread|During handling|The above exception|Error: Process|Exited with|script returned|Process \S+:$|\+ |\$ |##\[|travis_|ok$"
+    r"$|[-=_]{5}|\+-|\[|```|\+ |\$ |##\[|ok$|FAIL|(?:ERROR|WARNING|INFO|DEBUG)\b|Error: Process"
+    r"|frame #\d|Stack trace|Exception raised from|Exception in thread|Process \S+:$"
+    r"|Traceback |During handling|The above exception|make(?:\[\d+\])?: |travis_|The command "
+    r"|.*(?i:\bexit(?:ed)?(?: with)? (?:code|status))"
 )
 
 
@@ -91,7 +93,7 @@ def child_error(lines: Sequence[Line]) -> Cause | None:
 
 
 def dumped_stack(place: Place) -> tuple[list[Line], tuple[Frame, ...]]:
-    """What faulthandler or pytest-timeout prints after a crash or a hang, and the stack to blame."""
+    """What faulthandler or pytest-timeout prints at a crash or a hang, and the stack to blame."""
     lines = [place.line]
     stacks: list[tuple[str, list[Frame]]] = []
     for line in place.after(600):
