@@ -1,6 +1,9 @@
 """Starts and stops one flakebot process: its database, its bot and its routes."""
 
 import asyncio
+import errno
+import os
+import socket
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager
 from functools import partial
@@ -17,12 +20,16 @@ from bot.workflows.metrics import Metrics
 from bot.workflows.pacing import Pace
 from handlers.config import Config
 from handlers.service import start_service
-from handlers.web import health, intake
+from handlers.web import health, intake, pages
 from handlers.web.site import SITE, Site
 
 Role = Literal["all", "web", "worker"]
 
 REQUESTS_DRAIN_WITHIN = 3  # seconds
+
+
+class CannotListen(Exception):
+    """Its message says why, and what to change."""
 
 
 def build_app(site: Site, role: Role) -> web.Application:
@@ -31,6 +38,7 @@ def build_app(site: Site, role: Role) -> web.Application:
     app.add_routes(health.routes)
     if role != "worker":
         app.add_routes(intake.routes)
+        app.add_routes(pages.routes)
     return app
 
 
@@ -44,8 +52,10 @@ async def run_server(
     pace: Pace | None = None,
 ) -> AsyncIterator[Site]:
     """On the way out it stops listening first, and then lets the work in hand end."""
-    await asyncio.to_thread(migrate, config.database)
     async with AsyncExitStack() as resources:
+        # First, so that a process started twice by mistake touches nothing.
+        listener = resources.enter_context(_listen(host, config.port))
+        await asyncio.to_thread(migrate, config.database)
         store = Store(Database(config.database))
         resources.push_async_callback(store.db.close)
         # No cookie of one server or installation may reach another.
@@ -70,8 +80,22 @@ async def run_server(
         )
         await runner.setup()
         try:
-            await web.TCPSite(runner, host, config.port).start()
-            site.port = runner.addresses[0][1]
+            site.port = listener.getsockname()[1]
+            await web.SockSite(runner, listener).start()
             yield site
         finally:
             await runner.cleanup()
+
+
+def _listen(host: str, port: int) -> socket.socket:
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    try:
+        return socket.create_server((host, port), family=family)
+    except OSError as error:
+        if error.errno == errno.EADDRINUSE:
+            reason = "another program is using that port; stop it, or set PORT to another"
+        elif error.errno == errno.EACCES:
+            reason = f"{os.strerror(errno.EACCES)}; set PORT to one above 1023"
+        else:
+            reason = "this machine has no such address; check --host"
+        raise CannotListen(f"cannot listen on {host}:{port}: {reason}") from None

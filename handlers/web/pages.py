@@ -1,0 +1,53 @@
+"""Renders the HTML pages, and serves the stylesheet and icon that they share."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from aiohttp import web
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from yarl import URL
+
+STATIC = Path(__file__).with_name("static")
+
+templates = Environment(
+    loader=PackageLoader(__package__),
+    autoescape=True,
+    undefined=StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
+
+routes = web.RouteTableDef()
+
+
+def render(
+    request: web.Request,
+    template: str,
+    *,
+    status: int = 200,
+    posts_to: Sequence[str] = (),
+    **values: object,
+) -> web.Response:
+    """A page that runs no script. Its forms go to this server, or to a host in `posts_to`."""
+    form_targets = " ".join(["'self'", *(str(URL(url).origin()) for url in posts_to)])
+    return web.Response(
+        text=templates.get_template(template).render(values, path=request.path),
+        status=status,
+        content_type="text/html",
+        headers={
+            "Content-Security-Policy": (
+                "default-src 'none'; style-src 'self'; img-src 'self'; base-uri 'none'; "
+                f"frame-ancestors 'none'; form-action {form_targets}"
+            ),
+            "Cache-Control": "no-store",
+            "Referrer-Policy": "same-origin",
+            "X-Content-Type-Options": "nosniff",
+        },
+    )
+
+
+@routes.get(r"/static/{name:flakebot\.css|icon\.svg}")
+async def static(request: web.Request) -> web.FileResponse:
+    """The browser asks each time whether its copy is current, so an upgrade shows at once."""
+    file = STATIC / request.match_info["name"]
+    return web.FileResponse(file, headers={"Cache-Control": "no-cache"})
