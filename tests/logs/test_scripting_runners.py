@@ -39,6 +39,10 @@ def gists(failures):
             ("cart pays", "TypeError", "no till"),
         ),
         (
+            '1) cart\n     "before each" hook:\n   Error: no till\n    at f (node:timers:3:1)',
+            ('cart "before each" hook', "Error", "no till"),
+        ),
+        (
             "1) cart\npays:\nTypeError: no till\nat pay (cart.js:3:1)",
             ("cart pays", "TypeError", "no till"),
         ),

@@ -98,4 +98,4 @@ def _is_mochas(title: Sequence[Line], body: Sequence[Line], cause: Cause) -> boo
     if not any(margins) and not indent(next(filled(body))):  # pasted without its indentation
         return any(frame.line for frame in cause.frames) and "Message:" not in title[-1].text
     stepped = all(b - a == 2 for a, b in pairwise(margins))
-    return stepped and all(margin >= _TITLE_MARGIN for margin in margins)
+    return stepped and all(margin >= _TITLE_MARGIN - 2 for margin in margins)  # it may be dedented
