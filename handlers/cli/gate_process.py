@@ -1,0 +1,128 @@
+"""Runs a command as if nothing stood between, while its output is shown to a listener."""
+
+import os
+import select
+import signal
+import subprocess
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from itertools import count
+from typing import IO
+
+STDOUT, STDERR = 1, 2
+FORWARDED = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT)
+READ_BYTES = 1 << 20  # more than a pipe holds, so that one read empties it
+LONGEST_HELD_LINE = 1 << 20
+LINGER_SECONDS = 1  # for output after the exit: a server left running would hold the pipe for ever
+
+Listener = Callable[[bytes, int, int], None]  # whole lines, their stream, and the turn they came in
+
+
+@dataclass(frozen=True, slots=True)
+class Exit:
+    code: int  # as a shell reports it
+    interrupted: bool  # by a signal, or because its output had nowhere to go
+    mid_line: bool  # its last line on standard output has no end
+
+
+@dataclass(slots=True)
+class _Relay:
+    pipe: IO[bytes]
+    stream: int
+    held: bytes = b""  # the start of a line, which the other stream must not split
+    mid_line: bool = False
+    broken: bool = False
+
+    def pass_on(self) -> bytes:
+        """Copies what has come, and returns the lines that it completes."""
+        chunk = os.read(self.pipe.fileno(), READ_BYTES)
+        try:
+            write(self.stream, chunk)
+        except OSError:
+            self.broken = True
+        if self.broken or not chunk:
+            return self.close()
+        self.mid_line = not chunk.endswith(b"\n")
+        text = self.held + chunk
+        end = len(text) if len(text) > LONGEST_HELD_LINE else text.rfind(b"\n") + 1
+        self.held = text[end:]
+        return text[:end]
+
+    def close(self) -> bytes:
+        self.pipe.close()
+        rest, self.held = self.held, b""
+        return rest and rest + b"\n"
+
+
+def run(command: Sequence[str], listen: Listener) -> Exit:
+    """Raises `OSError` if the command cannot be started."""
+    # One pipe keeps the exact order, and will do when both streams go to one place anyway.
+    errors = subprocess.STDOUT if os.path.sameopenfile(STDOUT, STDERR) else subprocess.PIPE
+    # Else Python holds back what tests print until after the runner's totals.
+    environment = {"PYTHONUNBUFFERED": "1", **os.environ}
+    with (
+        subprocess.Popen(
+            command, stdout=subprocess.PIPE, stderr=errors, env=environment, close_fds=False
+        ) as process,
+        _forwarding_signals(process) as received,
+    ):
+        pipes = {STDOUT: process.stdout, STDERR: process.stderr}
+        relays = [_Relay(pipe, stream) for stream, pipe in pipes.items() if pipe]
+        _relay(process, relays, listen)
+        code = process.wait()
+    interrupted = code < 0 or bool(received) or any(relay.broken for relay in relays)
+    return Exit(code if code >= 0 else 128 - code, interrupted, relays[0].mid_line)
+
+
+def write(stream: int, data: bytes) -> None:
+    rest = memoryview(data)
+    while rest:
+        try:
+            rest = rest[os.write(stream, rest) :]
+        except BlockingIOError:  # Node leaves the streams that it shares non-blocking
+            select.select([], [stream], [])
+
+
+def _relay(process: subprocess.Popen[bytes], relays: Sequence[_Relay], listen: Listener) -> None:
+    give_up_at = float("inf")
+    for turn in count():
+        if process.poll() is not None:
+            give_up_at = min(give_up_at, time.monotonic() + LINGER_SECONDS)
+        pipes = [relay.pipe for relay in relays if not relay.pipe.closed]
+        ready = select.select(pipes, [], [], 0.1)[0] if pipes else []
+        arrivals = [(relay.pass_on(), relay.stream) for relay in relays if relay.pipe in ready]
+        over = not pipes or time.monotonic() > give_up_at
+        if over:
+            arrivals += [(relay.close(), relay.stream) for relay in relays]
+        for lines, stream in arrivals:
+            if lines:
+                listen(lines, stream, turn)
+        if over:
+            return
+
+
+@contextmanager
+def _forwarding_signals(process: subprocess.Popen[bytes]) -> Iterator[list[int]]:
+    received: list[int] = []
+
+    def forward(number: int, _frame: object) -> None:
+        received.append(number)
+        if number not in (signal.SIGINT, signal.SIGQUIT) or not _owns_a_terminal():
+            process.send_signal(number)
+
+    wanted = [number for number in FORWARDED if signal.getsignal(number) != signal.SIG_IGN]
+    previous = {number: signal.signal(number, forward) for number in wanted}
+    try:
+        yield received
+    finally:
+        for number, handler in previous.items():
+            signal.signal(number, handler)
+
+
+def _owns_a_terminal() -> bool:
+    """A terminal sends Ctrl-C to the command itself, and a second would cut its clean-up short."""
+    with suppress(OSError):
+        return os.tcgetpgrp(0) == os.getpgrp()
+    return False
