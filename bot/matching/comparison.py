@@ -4,15 +4,14 @@ import re
 from enum import IntEnum
 
 from bot.logs import Kind
-from bot.matching.frames import is_test_file, same_place, split_place
+from bot.matching.frames import same_place, split_place
 from bot.matching.masking import mask
-from bot.matching.names import same_function, same_test
+from bot.matching.names import same_function, same_id
 from bot.matching.signature import ASSERTION, Signature
 from bot.matching.values import Values
 from bot.matching.vocabulary import Words, is_specific, words
 
 _SNIP = re.compile(r"\[(?:\.\.\.|…)\]|[<\[(]snip(?:ped)?[>\])]|(?:\.\.\.|…)\W{0,2}$")
-_HOOK = re.compile(r"(?i)set_?up|tear_?down|(?:before|after)_?(?:each|all|class|method|test)?$")
 _VAGUE_TYPES = {None, "Error", "Exception", "error", "panic"}
 
 
@@ -34,15 +33,16 @@ def about_one_test(a: Signature, b: Signature) -> bool:
     """Also when another suite imports the test, or both failed in one set-up method."""
     if a.name is None or b.name is None:
         return False
-    if same_test(a.name, b.name):
+    if same_id(a.name, b.name):
         return True
-    for file, function in map(split_place, set(a.frames) & set(b.frames)):
-        imported = function.lower() in a.name.own and same_function(a.name, b.name)
-        if imported and a.name.groups == b.name.groups and _is_imported(file, a, b):
-            return True
-        if is_test_file(file) and _HOOK.match(function):
-            return True
-    return False
+    if a.name.groups != b.name.groups:
+        return False
+    if a.hook and a.hook == b.hook:
+        return a.name.modules == b.name.modules
+    return same_function(a.name, b.name) and any(
+        function.lower() in a.name.own and _is_imported(file, a, b)
+        for file, function in map(split_place, set(a.frames) & set(b.frames))
+    )
 
 
 def share_a_cause(a: Signature, b: Signature) -> bool:
@@ -180,6 +180,8 @@ def _is_cut_from(short: Signature, long: Signature) -> bool:
         return True
     first, *others = (" ".join(words(part)) for part in _SNIP.split(short.message))
     rest = " ".join(_joined(lines))
+    if long.error_type and not short.error_type and not rest.startswith(first):
+        rest = f"{long.error_type.lower()} {rest}"  # the cut fell inside the type's name
     if not others or not rest.startswith(first):
         return False
     rest = rest.removeprefix(first)

@@ -1,6 +1,7 @@
 """The repository's files that a failure involves."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from pathlib import PurePosixPath
 
@@ -16,6 +17,7 @@ _CHECKOUT = re.compile(
     r"|go/src/[^/]+\.\w+/[^/]+/[^/]+)/"
 )
 _FILE_IN_TEXT = re.compile(rf"(?<![^\s(\[])[\w./\\@:~-]+?\.{EXTENSIONS}(?![\w.])")
+_LOCATION = re.compile(r"(?<![\w./@~-])([\w./@~-]+\.\w{1,6})[:(]\d")
 _JVM_CLASS = re.compile(r"((?:[a-z_]\w*\.)+)[A-Z]")
 _ROOTED = re.compile(r"/|[A-Za-z]:/")
 
@@ -24,13 +26,15 @@ def touched_files(failure: Failure, changed: Iterable[str]) -> list[str]:
     """The changed paths that are the test's file or in its trace. In doubt, a path counts."""
     paths = [*_test_files(failure), *(_path(f) for f in failure.frames if _may_be_ours(f))]
     if not paths:
-        paths = [file.replace("\\", "/") for file in _FILE_IN_TEXT.findall(failure.message[:2000])]
-    files = {_parts(_CHECKOUT.sub("", path)) for path in paths if path}
+        paths = _LOCATION.findall(f"{failure.message}\n{failure.excerpt}"[:4000].replace("\\", "/"))
+    by_name = defaultdict(set)
+    for printed in paths:
+        by_name[_name(printed)].add(printed)
     modules = [] if _test_files(failure) else list(_modules(failure.test or ""))
     return [
         path
         for path in changed
-        if any(_one_ends_the_other(_parts(path), file) for file in files)
+        if any(_is_file(_parts(path), printed) for printed in by_name.get(_name(path), ()))
         or any(_is_module(path, module) for module in modules)
     ]
 
@@ -63,13 +67,20 @@ def _path(frame: Frame) -> str:
     return path
 
 
+def _name(path: str) -> str:
+    return path.rpartition("/")[2]
+
+
 def _parts(path: str) -> Parts:
     return tuple(part for part in path.split("/") if part not in ("", ".", ".."))
 
 
-def _one_ends_the_other(a: Parts, b: Parts) -> bool:
-    shared = min(len(a), len(b))
-    return shared > 0 and a[-shared:] == b[-shared:]
+def _is_file(changed: Parts, printed: str) -> bool:
+    """A printed path may lack the first folders, or have a checkout's unknown folders first."""
+    inside, known_root = _CHECKOUT.subn("", printed)
+    parts = _parts(inside)
+    shared = len(parts) if known_root else min(len(parts), len(changed))
+    return shared > 0 and changed[-shared:] == parts[-shared:]
 
 
 def _modules(test: str) -> Iterator[Parts]:

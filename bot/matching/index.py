@@ -1,15 +1,16 @@
 """Find the best match among thousands of issues by looking at a few."""
 
 from collections import defaultdict
-from collections.abc import Container, Iterable, Iterator
+from collections.abc import Container, Hashable, Iterable, Iterator
 from operator import itemgetter
 
 from bot.logs import Failure, Kind
-from bot.matching.issues import Account, KnownIssue
+from bot.matching.issues import Account, Exhibit, KnownIssue
 from bot.matching.masking import mask
-from bot.matching.matcher import Finding, Match, findings, is_about_the_test
+from bot.matching.matcher import Finding, Match, findings, is_about_the_test, is_open
 from bot.matching.names import Name, parse_name
-from bot.matching.rules import Rule
+from bot.matching.rules import Sieve
+from bot.matching.signature import Signature
 from bot.matching.subject import Subject
 from bot.matching.vocabulary import Words, is_specific, telling, words
 
@@ -17,20 +18,25 @@ _LINES_INDEXED = 5  # of each quote
 
 
 class Index:
+    """Only narrows the search: whether an issue matches is for `findings` to say."""
+
     def __init__(self, issues: Iterable[KnownIssue]) -> None:
         self._issues = sorted(issues, key=lambda issue: (issue.rank, issue.number))
-        # Each of these leads to positions in `_issues`.
-        self._by_test: defaultdict[str, set[int]] = defaultdict(set)
-        self._by_word: defaultdict[str, set[int]] = defaultdict(set)
-        self._by_frame: defaultdict[str, set[int]] = defaultdict(set)
-        self._by_line: defaultdict[Words, set[int]] = defaultdict(set)
+        # All of these hold positions in `_issues`.
+        self._by_test, self._by_suite, self._by_origin = _Postings(), _Postings(), _Postings()
+        self._by_word, self._by_line = _Postings(), _Postings()
         self._by_phrase: defaultdict[str, list[tuple[set[str], int]]] = defaultdict(list)
         self._cut_names: list[tuple[Name, int]] = []
-        self._open_rules: list[tuple[Rule, int]] = []
+        self._beyond_their_tests: set[int] = set()
         for position, issue in enumerate(self._issues):
-            for account in issue.accounts:
-                self._add_names(account, position)
-                self._add_errors(account, position)
+            self._add(issue, position)
+        self._rules = Sieve(
+            (rule, position)
+            for position, issue in enumerate(self._issues)
+            for account in issue.accounts
+            for rule in account.rules
+            if rule.test is None
+        )
 
     def match(
         self, failure: Failure, *, job: str = "", exclude: Container[int] = ()
@@ -54,30 +60,30 @@ class Index:
                 return issue.number
         return None
 
-    def _add_names(self, account: Account, position: int) -> None:
-        for name in _names(account):
-            if name.cut:
-                self._cut_names.append((name, position))
-            else:
-                self._by_test[name.key].add(position)
-        self._open_rules += [(rule, position) for rule in account.rules if rule.test is None]
+    def _add(self, issue: KnownIssue, position: int) -> None:
+        self._by_suite.add(issue.suites, position)
+        vetted = [account for account in issue.accounts if account.vetted]
+        if issue.spanning or is_open(issue, vetted) or is_open(issue, issue.accounts):
+            self._beyond_their_tests.add(position)
+        for account in issue.accounts:
+            self._by_test.add((name.key for name in _names(account)), position)
+            self._cut_names += [(name, position) for name in _names(account) if name.cut]
+            for exhibit in account.exhibits:
+                self._add_exhibit(exhibit, position)
 
-    def _add_errors(self, account: Account, position: int) -> None:
-        said: set[str] = set()
-        for signature in (trace.signature for trace in account.traces):
-            said.update(words(signature.message))
-            for frame in signature.frames[:1]:
-                self._by_frame[frame].add(position)
+    def _add_exhibit(self, exhibit: Exhibit, position: int) -> None:
+        for signature in (trace.signature for trace in exhibit.traces):
+            self._by_word.add(words(signature.message), position)
+            self._by_origin.add(_origins(signature), position)
             if signature.kind is Kind.INFRASTRUCTURE:
                 self._add_phrase(words(signature.message), position)
-        for quote in filter(None, (exhibit.quote for exhibit in account.exhibits)):
-            said.update(*quote.words)
-            if quote.fragment:
-                self._add_phrase(sum(quote.words, ()), position)
-            for line in [line for line in quote.words if is_specific(line)][:_LINES_INDEXED]:
-                self._by_line[line].add(position)
-        for word in said:
-            self._by_word[word].add(position)
+        quote = exhibit.quote
+        if quote is None or any(t.signature.test and t.says_how for t in exhibit.traces):
+            return
+        self._by_word.add(set().union(*quote.words), position)
+        self._by_line.add([*filter(is_specific, quote.words)][:_LINES_INDEXED], position)
+        if quote.fragment:
+            self._add_phrase(sum(quote.words, ()), position)
 
     def _add_phrase(self, phrase: Words, position: int) -> None:
         if longest := max(sorted(telling(phrase) or phrase), key=len, default=None):
@@ -88,36 +94,63 @@ class Index:
         if name is None:
             return set()
         cut = {position for start, position in self._cut_names if subject.is_named(start)}
-        return cut.union(self._by_test.get(name.key, ()))
+        return cut | self._by_test.any_of([name.key])
 
     def _about_the_error(self, subject: Subject) -> set[int]:
-        signature, said = subject.signature, set(subject.error_words)
-        if signature.kind is Kind.INFRASTRUCTURE:
+        signature = subject.signature
+        headline = next(filter(telling, subject.lines), subject.lines[0] if subject.lines else ())
+        found = self._holding_a_phrase(subject)
+        if signature.specific:
+            found |= self._by_word.all_of(headline)
+        if signature.name is None:
+            found |= self._by_line.any_of(subject.excerpt.words)
+        else:
+            if signature.kind is not Kind.CRASH:
+                found &= self._beyond_their_tests
+            found |= self._by_word.all_of(headline + words(mask(" ".join(signature.name.own))))
+        return found.union(
+            self._by_suite.any_of(subject.suites),
+            self._by_origin.any_of(_origins(signature)),
+            self._rules.passing(subject.searched),
+        )
+
+    def _holding_a_phrase(self, subject: Subject) -> set[int]:
+        said = set(subject.error_words)
+        if subject.failure.kind is Kind.INFRASTRUCTURE:
             said.update(*subject.excerpt.download_words)
-        found = {at for rule, at in self._open_rules if rule.search(subject.searched) is not None}
-        for word in said:
-            found.update(at for phrase, at in self._by_phrase.get(word, ()) if phrase <= said)
-        for line in subject.excerpt.words if signature.test is None else ():
-            found.update(self._by_line.get(line, ()))
-        for frame in signature.frames[:1]:
-            found.update(self._by_frame.get(frame, ()))
-        if subject.lines:
-            wanted = next((line for line in subject.lines if telling(line)), subject.lines[0])
-            if not signature.specific and signature.name:
-                wanted += words(mask(signature.name.own[-1] if signature.name.own else ""))
-            if signature.specific or signature.name:
-                holders = sorted((self._by_word.get(word, set()) for word in wanted), key=len)
-                found |= holders[0].intersection(*holders[1:])
-        return found
+        phrases = (phrase for word in said for phrase in self._by_phrase.get(word, ()))
+        return {position for phrase, position in phrases if phrase <= said}
 
 
-def _merit(finding: Finding, issue: KnownIssue, subject: Subject) -> tuple[int, ...]:
-    strength, match = finding
-    verbatim = subject.failure.message.strip().partition("\n")[0][:200] in match.excerpt
-    return match.vetted, strength, -issue.rank, verbatim
+class _Postings:
+    def __init__(self) -> None:
+        self._positions: defaultdict[Hashable, set[int]] = defaultdict(set)
+
+    def add(self, keys: Iterable[Hashable], position: int) -> None:
+        for key in keys:
+            self._positions[key].add(position)
+
+    def any_of(self, keys: Iterable[Hashable]) -> set[int]:
+        return set().union(*(self._positions.get(key, ()) for key in keys))
+
+    def all_of(self, keys: Iterable[Hashable]) -> set[int]:
+        rarest_first = sorted((self._positions.get(key, set()) for key in keys), key=len)
+        return set.intersection(*rarest_first) if rarest_first else set()
+
+
+def _origins(signature: Signature) -> Iterator[tuple[str, Words]]:
+    """Where an error that other tests may share was raised, and how it begins."""
+    if origin := signature.shared_frame or signature.hook:
+        yield origin, words(signature.message.partition("\n")[0])
 
 
 def _names(account: Account) -> Iterator[Name]:
     yield from filter(None, (trace.signature.name for trace in account.traces))
     yield from (mention.name for mention in account.mentions)
     yield from (parse_name(rule.test) for rule in account.rules if rule.test)
+
+
+def _merit(finding: Finding, issue: KnownIssue, subject: Subject) -> tuple[int, ...]:
+    strength, match = finding
+    verbatim = subject.failure.message.strip().partition("\n")[0][:200] in match.excerpt
+    return match.vetted, strength, -issue.rank, verbatim

@@ -12,13 +12,13 @@ from bot.matching.frames import split_place
 from bot.matching.markdown import Block, Document, parse_markdown, without_table
 from bot.matching.mentions import Mention
 from bot.matching.names import parse_name
-from bot.matching.quotes import Quote, code_spans, looks_like_an_error
+from bot.matching.quotes import Quote, code_spans, has_log_lines, shows_an_error
 from bot.matching.rules import Refused, Rule, is_rule, read_rules
 from bot.matching.signature import Signature, signature_of
 
 MAX_PASSAGES = 100
 MAX_PASSAGE_LENGTH = 65_536  # GitHub's own limit
-MAX_PIECES = 20  # blocks, and phrases, of one passage
+MAX_PHRASES = 20  # of one passage
 MAX_TRACES = 50  # of one passage
 MAX_NAMES = 10  # an issue that only names more tests than this is a list, not a report
 
@@ -27,7 +27,7 @@ _SOURCE_LANGUAGES = re.compile(
     r"|cs(?:harp)?|php|ya?ml|toml|diff|patch|sql|dockerfile"
 )
 _SOURCE = re.compile(
-    r"(?m)^\s*(?:(?:async )?def |func |fn |(?:it|test|describe)[( ]['\"]|@Test|import |for \w+ in "
+    r"(?m)^[ \t]*(?:(?:async )?def |func |fn |(?:it|test|describe)[( ]['\"]|@Test|import |for \w+ in "
     r"|while |\$ |[-+]{3} [ab]/|(?:public|private) )|[;{]$"
 )
 
@@ -96,6 +96,7 @@ class KnownIssue:
     accounts: tuple[Account, ...]
     spanning: frozenset[str] = frozenset()  # the causes that vetted text shows in several tests
     umbrella: bool = False
+    suites: frozenset[str] = frozenset()  # the test files and classes in its title
 
     @property
     def readable(self) -> bool:
@@ -144,6 +145,7 @@ def read_issue(issue: IssueText) -> KnownIssue:
         tuple(accounts),
         _spanning([t.signature for account in accounts if account.vetted for t in account.traces]),
         umbrella or len(named) > MAX_NAMES,
+        naming.suites_in(title),
     )
 
 
@@ -157,7 +159,7 @@ def _read_passage(title: str, index: int, passage: Passage) -> Account:
     any_test = naming.says_any_test(f"{title if index == 0 else ''}\n{document.prose}")
     tests = [] if any_test else [m.text for m in in_title + mentions if m.sure]
     rules, refused = [], []
-    for block in document.blocks[:MAX_PIECES]:
+    for block in document.blocks:
         if is_rule(block) and not block.quoted:
             try:
                 rules += read_rules(block, list(dict.fromkeys(tests)))
@@ -169,13 +171,14 @@ def _read_passage(title: str, index: int, passage: Passage) -> Account:
 
 
 def _exhibits(document: Document, title: str, in_title: list[Mention]) -> tuple[Exhibit, ...]:
-    found = [_fenced(block) for block in document.blocks[:MAX_PIECES] if not is_rule(block)]
+    found = [_fenced(block) for block in document.blocks if not is_rule(block)]
     loose = re.sub(r"(?m)^`([^`\n]+)`$", r"\1", without_table(document.prose))
     traces = _traces(loose)
-    found.append(Exhibit(traces, Quote(loose), any(trace.says_how for trace in traces)))
+    shows_error = any(trace.says_how for trace in traces) or has_log_lines(loose)
+    found.append(Exhibit(traces, Quote(loose), shows_error))
     names = {mention.text for mention in in_title}
     is_a_log = any(trace.signature.test or trace.signature.frames for trace in traces)
-    for span in code_spans(title if is_a_log else f"{title}\n{document.prose}")[:MAX_PIECES]:
+    for span in code_spans(title if is_a_log else f"{title}\n{document.prose}")[:MAX_PHRASES]:
         if span not in names:
             found.append(Exhibit(_traces(span), Quote(span, fragment=True)))
     if title and not any(mention.sure for mention in in_title):
@@ -191,14 +194,14 @@ def _fenced(block: Block) -> Exhibit:
     if _SOURCE_LANGUAGES.fullmatch(block.language) and _SOURCE.search(block.text):
         return Exhibit((), shows_error=False)
     one_line = "\n" not in block.text.strip()
-    return Exhibit((), Quote(block.text, fragment=one_line), looks_like_an_error(block.text))
+    return Exhibit((), Quote(block.text, fragment=one_line), shows_an_error(block.text))
 
 
 def _has_more_errors(block: Block, traces: tuple[Trace, ...]) -> bool:
     """Whether the block shows an error that the readers could not tie to its test."""
     tests = [trace.signature.name.key for trace in traces if trace.signature.name]
     others = (line for line in block.text.split("\n") if not any(t in line.lower() for t in tests))
-    return any(looks_like_an_error(_TOTALS.sub("", line)) for line in others)
+    return any(shows_an_error(_TOTALS.sub("", line)) for line in others)
 
 
 def _traces(text: str) -> tuple[Trace, ...]:

@@ -9,6 +9,8 @@ from markdown_it import MarkdownIt
 
 from bot.matching.masking import without_colour
 
+MAX_BLOCKS = 20
+
 _PARSER = MarkdownIt("commonmark", {"html": False}).disable(["inline", "reference", "code"])
 _PRE = re.compile(r"<pre\b[^>]{0,200}>(?:\s*<code\b[^>]{0,200}>)?|(?:</code>\s*)?</pre>")
 _RUN_IN_FENCE = re.compile(r"(?<=[^\s`>*-]) ?(```+)(?!`)|(?<=```) (?=```)")
@@ -41,7 +43,7 @@ def parse_markdown(text: str) -> Document:
             lines[first:end] = [re.sub(r"^ *> ?", "", line) for line in lines[first:end]]
         elif token.type == "fence":
             lines[first:end] = [""] * (end - first)
-            if not _in_comment("\n".join(lines[:first])):
+            if len(blocks) < MAX_BLOCKS and not _in_comment("\n".join(lines[:first])):
                 blocks.append(_block(token.info.strip(), token.content, quoted=depth > 0))
     return Document(tuple(blocks), _plain("\n".join(lines)))
 

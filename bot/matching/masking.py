@@ -45,6 +45,8 @@ _CATEGORY = "|".join(
         r"|\brc|\bhttp(?:/[\d.]+)?|response)(?:\W{1,3}(?:with|of|was|is))?[ :=(\[<'\"]{1,4}"
         r"-?\d{1,10}|\berror:? [45]\d\d|\berror \d{1,4})(?!\w|\.\d)",
         rf"(?i:\b[1-5]\d\d\W{{1,3}}(?:{_REASONS})\b)",
+        r"(?i:\b(?:returned|responded|replied|answered|failed)(?: with)?:? "
+        r"(?:40[013459]|41[03]|42[29]|50[0234])\b(?! [a-z]+s\b|\.\d))",
         r"\b(?:[Ss]hapes?|Size)\W{1,4}\d[\d, ()\[\]]{0,60}",
         r"\b(?:[ra]tol|tolerance|epsilon|delta)[ =:]{1,3}\d[\d.]*(?:e-?\d+)?",
         r"\b(?:[A-Z]{1,4}\d{3,5}|(?:ORA|SQLSTATE)\W\w{5})\b",  # a compiler's or database's code

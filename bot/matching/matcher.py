@@ -1,17 +1,17 @@
 """Whether one issue describes one failure, and how well."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from enum import IntEnum, StrEnum
 from functools import cached_property
 
 from bot.logs import Kind
 from bot.matching.comparison import Likeness, about_one_test, compare_errors, share_a_cause
-from bot.matching.frames import split_place
 from bot.matching.issues import Account, Exhibit, KnownIssue, Trace
 from bot.matching.masking import mask
 from bot.matching.names import Name, parse_name, same_test
+from bot.matching.quotes import Quote
 from bot.matching.quoting import names_the_test, quoted_lines
 from bot.matching.rules import Rule
 from bot.matching.signature import Signature
@@ -34,6 +34,7 @@ _MISTAKE_TEXT = re.compile(
 )
 # The test that was running when its whole package or job was stopped is a bystander.
 _STOPPED = re.compile(r"(?i)test timed out after \d+\w*m|maximum execution time|\b(?:sig)?kill")
+_ABOUT_ONE_TEST = re.compile(r"(?:\b[Tt]est|\b[Ss]pec|[a-z]Tests?|_test|_spec|[a-z]IT)(?![a-z])")
 _ABOUT_A_HANG = re.compile(r"(?i)\bhang|\bhung|time[sd]? ?out|deadlock|stuck")
 
 
@@ -74,6 +75,15 @@ def findings(issue: KnownIssue, subject: Subject) -> Iterator[Finding]:
 
 def is_about_the_test(issue: KnownIssue, subject: Subject) -> bool:
     return bool(_Matcher(issue, issue.accounts, subject, vetted=False).namings)
+
+
+def is_open(issue: KnownIssue, accounts: Sequence[Account]) -> bool:
+    """Whether, by these accounts, the issue is about no test in particular."""
+    if any(account.any_test for account in accounts):
+        return True
+    named = any(mention.sure for account in accounts for mention in account.mentions)
+    traced = any(trace.signature.test for account in accounts for trace in account.traces)
+    return not (named or traced or issue.umbrella or _ABOUT_ONE_TEST.search(issue.title))
 
 
 @dataclass(frozen=True)
@@ -118,20 +128,7 @@ class _Matcher:
 
     @cached_property
     def _is_open_to_it(self) -> bool:
-        """Whether the issue is about no test in particular, or about this one's file or class."""
-        if any(account.any_test for account in self.accounts):
-            return True
-        sure = any(mention.sure for account in self.accounts for mention in account.mentions)
-        return not (sure or self._traced_tests or self.issue.umbrella)
-
-    @cached_property
-    def _names_its_suite(self) -> bool:
-        name = self.subject.signature.name
-        files = [split_place(place)[0] for place in self.subject.signature.frames]
-        suites = [*files, *(name.groups[-1:] + name.modules[-1:] if name else ())]
-        title = set(re.findall(r"[\w.-]*\w", self.issue.title.lower()))
-        title |= {word.partition(".")[0] for word in title}
-        return any(re.search("test|spec", suite) and suite in title for suite in suites)
+        return is_open(self.issue, self.accounts)
 
     def _is_its_test(self, trace: Trace) -> bool:
         return about_one_test(trace.signature, self.subject.signature)
@@ -178,7 +175,8 @@ class _Matcher:
     @cached_property
     def _stands_for_its_test(self) -> bool:
         """Whether error text without a test's name is to be read as this test's."""
-        return bool(self.namings) or (self._names_its_suite and not self._traced_tests)
+        names_its_suite = bool(self.issue.suites & self.subject.suites)
+        return bool(self.namings) or (names_its_suite and not self._traced_tests)
 
     def _spans_tests(self, known: Signature) -> bool:
         seen = self.subject.signature
@@ -217,19 +215,21 @@ class _Matcher:
     def _shows_another_error(self, account: Account) -> bool:
         if any(rule.patterns and self._is_in_scope(rule) for rule in account.rules):
             return True
+        return any(map(self._is_another_error, account.traces)) or any(
+            exhibit.shows_error and exhibit.quote and not self._fits(exhibit.quote)
+            for exhibit in account.exhibits
+            if not any(trace.says_how for trace in exhibit.traces)
+        )
+
+    def _is_another_error(self, trace: Trace) -> bool:
         seen = self.subject.signature
-        for exhibit in account.exhibits:
-            if (
-                exhibit.shows_error
-                and exhibit.quote
-                and not any(t.says_how for t in exhibit.traces)
-            ):
-                phrase = sum(exhibit.quote.words, ())[-1:] if exhibit.quote.fragment else ()
-                if " " in exhibit.quote.text or not contains(self.subject.error_words, phrase):
-                    return True
-            for trace in exhibit.traces:
-                if trace.says_how and (trace.signature.test is None or self._is_its_test(trace)):
-                    silent = not (seen.message or seen.error_type)
-                    if silent or compare_errors(trace.signature, seen) is Likeness.DIFFERENT:
-                        return True
-        return False
+        if not trace.says_how or (trace.signature.test and not self._is_its_test(trace)):
+            return False
+        silent = not (seen.message or seen.error_type)
+        return silent or compare_errors(trace.signature, seen) is Likeness.DIFFERENT
+
+    def _fits(self, quote: Quote) -> bool:
+        """Whether what looked like an error is only this test's name, or its error's type."""
+        text = quote.text.strip()
+        is_its_type = " " not in text and contains(self.subject.error_words, words(text)[-1:])
+        return quote.fragment and (is_its_type or self.subject.is_named(parse_name(text)))

@@ -38,6 +38,10 @@ _LOOKS_LIKE_A_TEST = re.compile(
 )
 _LOOKS_LIKE_CODE = re.compile(r"\w_\w|[a-z][A-Z]|::|#\w")
 _WHOLE_FILE = re.compile(rf"\.{EXTENSIONS}(?::\d+)*$")
+_SUITE = re.compile(
+    r"(?<![\w-])([\w-]+[_.-](?:test|spec|cy)s?|[A-Z]\w*(?:Tests?|IT|Spec|Suite)"
+    rf"|test[_-][\w-]+(?=\.{EXTENSIONS}\b))\b"
+)
 _LINK = re.compile(r"!?\[([^\]\n]{0,300})\]\([^)\n]{0,500}\)|\bhttps?://\S+")
 _CLAUSE = re.compile(r"(?<=[.!?;]) |,? (?:but|while|whereas|although|unlike(?= )) ")
 _CLEARED = re.compile(
@@ -70,6 +74,11 @@ class Mention:
 
 def is_umbrella(title: str) -> bool:
     return bool(_UMBRELLA.search(title))
+
+
+def suites_in(text: str) -> frozenset[str]:
+    """The names of test files and classes, without folders or extensions."""
+    return frozenset(name.lower() for name in _SUITE.findall(text))
 
 
 def says_any_test(text: str) -> bool:

@@ -25,7 +25,7 @@ _REWORDINGS = tuple(
         (r"(?:: )?Timeout - Async callback was not invoked within .*", "Exceeded timeout"),
         (r"(?:thrown: \")?Exceeded timeout of \d+ ?ms for a test\.", "Exceeded timeout."),
         (r"(?i)(lambda expression in \S+) that uses .*?(?= was not fulfilled)", r"\1"),
-        (r"(?m)^\s*(?:npm (?:ERR!|error)|\[(?:ERROR|FATAL)\]|##\[error\])", ""),
+        (r"(?m)^[ \t]*(?:npm (?:ERR!|error)|\[(?:ERROR|FATAL)\]|##\[error\])", ""),
         (r"Timed out \d+ms waiting for (expect\(.*)", r"\1 failed"),
         (r"(?m) at \S{1,200} line \d+\.$", ""),
         (r"thread '[^'\n]*'(?: \(\d+\))? panicked", "panicked"),
@@ -36,7 +36,7 @@ _MISMATCH = re.compile(r"(?i)\(?mismatch(?:ed elements)?:? (?:\d+ / \d+ \()?(\d+
 _END = re.compile(
     r"Traceback \(most recent call last\)|\b(?:[Ss]tack ?[Tt]race|[Bb]acktrace)(?::| returned)"
     r"|Call log:|Ignored nodes:|Here are the accessible roles|Build info:|\(Session info:"
-    r"|\n\s*(?:\+ +(?:where|and) |Full diff:|Diff:|frame #\d|at \S+ ?\(|goroutine \d+ \[)"
+    r"|\n[ \t]*(?:\+ +(?:where|and) |Full diff:|Diff:|frame #\d|at \S+ ?\(|goroutine \d+ \[)"
 )
 _ADVICE = re.compile(
     r"(?:(?<=[.!?] )|(?<=\n))\W{0,8}(?:If (?:this|you|the)|For (?:async|more|further)|Use |Add a "

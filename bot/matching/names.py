@@ -12,8 +12,9 @@ EXTENSIONS = r"(?:py|[cm]?[jt]sx?|rb|go|rs|java|kt|scala|cs|php|cc|cpp|exs?|swif
 _FILE = re.compile(rf"(?<!\S)([\w./\\@:~-]+?\.{EXTENSIONS})(?::\d+)*(?:::|:? ?[>›»-]? |$)")
 _STEP = re.compile(r" [>›»] ")
 _SEPARATOR = re.compile(r"::|[.#/\\$ ]")
-_PROJECT = re.compile(r"^\[[^\]]*\] (?:› )?")  # Playwright's browser
-_HOOK = re.compile(r"(\"(?:before|after) (?:each|all)\" hook).*?(?: (?:for|in) \".*\")?$")
+_TAGS = re.compile(r"^(?:\[[^\]]*\] (?:› )?)+|(?: \[[A-Z][\w:]*\])+$")  # a browser, Ginkgo's labels
+_INVOCATION = re.compile(r"(.*\)|.* > \w+) > ((?:\[\d+\]|repetition \d).*)")  # Gradle
+_HOOK = re.compile(r'("(?:before|after) (?:each|all)" hook(?:: [^"]*?)?) (?:for|in) ".*')
 _WHERE = re.compile(r", where (?:GetParam\(\)|TypeParam) = .*| with data set .*")
 _CLASS_LAST = re.compile(r"([\w$]+)(\[.*\])? ?\(((?:\w+\.)+[\w$]+|[A-Z]\w*Tests?|Test\w+)\)(.*)")
 _ARGUMENTS = re.compile(r"([\w.:#/\\$ -]*\w)([\[(].*[\])])")
@@ -45,10 +46,12 @@ class Name:
 
 @lru_cache(maxsize=4096)
 def parse_name(test: str) -> Name:
-    text = _HOOK.sub(r"\1", _PROJECT.sub("", " ".join(test[:MAX_LENGTH].split())))
+    text = without_hooked_test(_TAGS.sub("", " ".join(test[:MAX_LENGTH].split())))
     parameters = ""
     if where := _WHERE.search(text):
         text, parameters = text[: where.start()], where[0].lstrip(", ")
+    elif invocation := _INVOCATION.fullmatch(text):
+        text, parameters = re.sub(r"\(.*", "", invocation[1]), invocation[2]
     modules: Words = ()
     if (file := _FILE.match(text)) and file.end() < len(text):
         modules, text = _path(file[1]), text[file.end() :]
@@ -59,11 +62,22 @@ def parse_name(test: str) -> Name:
     return replace(name, modules=modules + name.modules, parameters=name.parameters or parameters)
 
 
+def without_hooked_test(text: str) -> str:
+    """Which test a failed hook was running for is chance."""
+    return _HOOK.sub(r"\1", text)
+
+
 def same_test(a: Name, b: Name) -> bool:
     """Whether two names can be one test's. Parameters, and what only one of them says, are free."""
     if not (same_function(a, b) and _fits(a.modules, b.modules)):
         return False
     return a.described or b.described or _fits(a.groups, b.groups)
+
+
+def same_id(a: Name, b: Name) -> bool:
+    """Like `same_test`, for names that runners printed: unlike people, they leave no words out."""
+    alike = a.described and b.described and bool(a.groups) == bool(b.groups)
+    return same_test(a, b) and (not alike or a.groups + a.own == b.groups + b.own)
 
 
 def same_function(a: Name, b: Name) -> bool:

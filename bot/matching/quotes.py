@@ -14,13 +14,24 @@ MAX_LINES = 400
 _FLATTENED = 600  # a line this long has lost its line ends
 
 _ERROR = re.compile(
-    r"(?i)(?:error|exception)\b|\b(?:fail(?:ed|ure|s)?|fatal|panic\w*|assert\w*|expected|refused"
+    r"(?i)(?:error|exception)\b|(?<![\w-])(?:fail(?:ed|ure|s)?|fatal|panic\w*|assert\w*|expected|refused"
     r"|timed? ?out|exceeded|cannot|can't|could ?n[o']t|unable|denied|abort\w*|invalid|unexpected"
     r"|no (?:such|space|\w+ found)|not (?:found|empty)|did ?n[o']t|already|reset|hang up"
     r"|killed|deadlock"
     r"|segmentation|mismatch\w*|broken|closed|missing|want)\b|\bE(?:CONN|ADDR|TIMED|NO|PIPE|BUSY)"
 )
 _PREFIX_END = re.compile(r"^|[^\w\s]|^ ?[A-Z]+ |(?i:error|exception) ")
+_COMMAND = re.compile(
+    r"\s*(?:\$ |# [A-Z][a-z]+ [a-z ]+$|[A-Z_]+=\S* |\./|REPRODUCE WITH|done\b"
+    r"|(?:for|while|until) .*(?:; do|\bdo$)"
+    r"|(?:go test|pytest|python3? |bazel |cargo |mvn |make |echo |stress |bundle |npx |yarn "
+    r"|npm (?:run|test)|dotnet test|rspec |bin/))"
+)
+_LOGGED = re.compile(
+    r"\s*(?:\S+\.\w{1,4}:\d+(?::\d+)?: \S|[\w.:]*(?:Error|Exception)\b ?: |E {2,}\S|at \S+\("
+    r"|(?:Expected|Received|Actual|panic|FATAL|ERROR):)"
+)
+_POINTED_AT = re.compile(r"(?m)^[ \t]*(?:> {2,}\S|> *\d+ \||Failure/Error:)")
 _TYPE = re.compile(r"\b[A-Z]\w*(?:Error|Exception)\b")
 _CODE_SPAN = re.compile(r"(?<!`)(`{1,2})([^`\n]{4,600})\1|\"([^\"\n]{12,300})\"")
 
@@ -55,6 +66,10 @@ class Quote:
         return any(len(line) > _FLATTENED for line in self.lines)
 
     @property
+    def shows_source(self) -> bool:
+        return bool(_POINTED_AT.search(self.text))
+
+    @property
     def error_types(self) -> set[str]:
         return set(_TYPE.findall(self.text))
 
@@ -82,11 +97,22 @@ def looks_like_an_error(text: str) -> bool:
     return bool(_ERROR.search(text))
 
 
+def shows_an_error(block: str) -> bool:
+    """Whether a fence holds a failure's output, not a command or a version."""
+    lines = (line for line in block.split("\n") if not _COMMAND.match(line))
+    return any(_LOGGED.match(line) or looks_like_an_error(line) for line in lines)
+
+
+def has_log_lines(prose: str) -> bool:
+    indented = "\n".join(line for line in prose.split("\n") if re.match(r"(?:    |\t)\s*\w", line))
+    return any(map(_LOGGED.match, prose.split("\n"))) or shows_an_error(indented)
+
+
 def code_spans(prose: str) -> list[str]:
     """What stands in backticks or quotation marks and reads like an error."""
     spans = (found[2] or found[3] for found in _CODE_SPAN.finditer(prose))
     return [
         span
         for span in dict.fromkeys(spans)
-        if looks_like_an_error(span) and (" " in span or _TYPE.search(span) or span.isupper())
+        if shows_an_error(span) and (" " in span or _TYPE.search(span) or span.isupper())
     ]

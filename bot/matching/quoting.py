@@ -3,10 +3,10 @@
 import re
 
 from bot.logs import Kind
-from bot.matching.comparison import about_one_test, clash, values_clash
+from bot.matching.comparison import Likeness, about_one_test, clash, compare_errors, values_clash
 from bot.matching.issues import Exhibit
 from bot.matching.masking import mask
-from bot.matching.names import parse_name
+from bot.matching.names import parse_name, without_hooked_test
 from bot.matching.quotes import Quote, looks_like_an_error
 from bot.matching.signature import short_type
 from bot.matching.subject import Subject
@@ -45,13 +45,17 @@ def names_the_test(exhibit: Exhibit, subject: Subject) -> bool:
         if not name.described:
             if any(subject.is_named(parse_name(word.strip(":,'\"`"))) for word in line.split()):
                 return True
-        elif _ends_with(said, own) and set(groups) <= set().union(*quote.words):
+        elif _ends_with(words(mask(without_hooked_test(line))), own) and set(groups) <= set().union(
+            *quote.words
+        ):
             return True
     return False
 
 
 def _ends_with(line: Words, name: Words) -> bool:
-    return (line[:-1] if line[-1] in _AFTER_A_NAME - {name[-1]} else line)[-len(name) :] == name
+    return (line[:-1] if set(line[-1:]) <= _AFTER_A_NAME - {name[-1]} else line)[
+        -len(name) :
+    ] == name
 
 
 def _is_overruled(exhibit: Exhibit, quote: Quote, subject: Subject, *, own: bool) -> bool:
@@ -62,6 +66,8 @@ def _is_overruled(exhibit: Exhibit, quote: Quote, subject: Subject, *, own: bool
         return True
     if seen.test and values_clash(seen, quote.values):
         return True
+    if _shows_another_statement(quote, subject):
+        return True
     for trace in exhibit.traces:
         known = trace.signature
         if not trace.says_how or not (known.test or seen.test or (known.frames and seen.frames)):
@@ -69,9 +75,17 @@ def _is_overruled(exhibit: Exhibit, quote: Quote, subject: Subject, *, own: bool
         if known.test and not about_one_test(known, seen):
             return not (quote.flattened and own)
         understood = bool(known.test or known.frames) and not (quote.flattened or quote.fragment)
-        if understood or clash(known, seen):
+        differs = compare_errors(known, seen) is Likeness.DIFFERENT
+        if (understood and (differs or not own)) or clash(known, seen):
             return True
     return False
+
+
+def _shows_another_statement(quote: Quote, subject: Subject) -> bool:
+    sources = (subject.signature.source_line, subject.signature.test_line)
+    statements = [words(mask(source)) for source in sources if source]
+    found = any(contains(line, statement) for line in quote.words for statement in statements)
+    return bool(statements) and quote.shows_source and not found
 
 
 def _same_fault(exhibit: Exhibit, subject: Subject) -> str | None:

@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from functools import lru_cache
@@ -55,6 +56,23 @@ class Rule:
         if not all(found) or any(_compiled(pattern).search(text) for pattern in self.unless):
             return None
         return "\n".join(match.group(0) for match in found)
+
+
+class Sieve:
+    """Tries many rules on a text in one pass."""
+
+    def __init__(self, labelled: Iterable[tuple[Rule, int]]) -> None:
+        self._filter = re2.Filter()
+        self._labels: dict[int, int] = {}
+        for rule, label in labelled:
+            self._labels[self._filter.Add(f"(?m){rule.patterns[0]}", _options())] = label
+        if self._labels:
+            self._filter.Compile()
+
+    def passing(self, text: str) -> set[int]:
+        """The labels of the rules whose first pattern is in the text."""
+        found = self._filter.Match(text.encode(errors="replace")) if self._labels else None
+        return {self._labels[number] for number in found or ()}
 
 
 def is_rule(block: Block) -> bool:
@@ -156,7 +174,11 @@ def _checked(rule: Rule) -> Rule:
 
 @lru_cache(maxsize=8192)
 def _compiled(pattern: str) -> Any:
+    return re2.compile(f"(?m){pattern}", _options())
+
+
+def _options() -> Any:
     options = re2.Options()
     options.log_errors = False
     options.max_mem = 1 << 20
-    return re2.compile(f"(?m){pattern}", options)
+    return options

@@ -29,6 +29,7 @@ _GOT_AND_WANT = re.compile(r"\bwant(?:ed)?\b|\bexpected\b.*\b(?:got|actual|was)\
 _CI_CHATTER = re.compile(
     r"travis_|section_(?:start|end)|##\[|\[Pipeline\]|The command |Done\. Your"
 )
+_HOOK = re.compile(r"(?i)set_?up|tear_?down|(?:before|after)_?(?:each|all|class|method|test)?$")
 _CONTEXT_LINES = 2
 _NETWORK = re.compile(r"(?i)network|connect|\bE[A-Z_]{6,}\b|resolve|fetch|download|space|\b5\d\d\b")
 
@@ -99,6 +100,12 @@ class Signature:
         file, function = split_place(self.frames[0]) if self.frames else ("", "")
         own = self.name is not None and function.lower() in self.name.own
         return self.frames[0] if function and not own and not is_test_file(file) else None
+
+    @property
+    def hook(self) -> str | None:
+        """The set-up or tear-down method that failed, for whichever test."""
+        in_tests = (place for place in self.frames if is_test_file(split_place(place)[0]))
+        return next((place for place in in_tests if _HOOK.match(split_place(place)[1])), None)
 
     @property
     def _error(self) -> tuple[str, str]:

@@ -5,6 +5,7 @@ from functools import cached_property
 
 from bot.logs import Failure
 from bot.matching.masking import mask
+from bot.matching.mentions import suites_in
 from bot.matching.messages import reworded
 from bot.matching.names import Name, same_test
 from bot.matching.quotes import Quote
@@ -52,6 +53,11 @@ class Subject:
             return f"{self.error}\n{self.excerpt.text}"
         functions = (frame.function or "" for frame in self.failure.frames[:50])
         return "\n".join([self.error, self.failure.message[:_MAX_SEARCHED], *functions])
+
+    @cached_property
+    def suites(self) -> frozenset[str]:
+        signature = self.signature
+        return suites_in(" ".join([signature.test, *signature.frames]) if signature.test else "")
 
     def is_named(self, name: Name) -> bool:
         return self.signature.name is not None and same_test(self.signature.name, name)

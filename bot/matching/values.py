@@ -23,7 +23,7 @@ _LABELLED = tuple(
 _UNLABELLED = tuple(
     re.compile(pattern, re.MULTILINE)
     for pattern in [
-        rf"^\s*(?:assert )?(?P<measured>{_N}) (?:[=!<>]=+|[<>]|not [a-z ]+) (?P<expected>{_N})",
+        rf"^ *(?:assert )?(?P<measured>{_N}) (?:[=!<>]=+|[<>]|not [a-z ]+) (?P<expected>{_N})",
         rf"\bleft: `?(?P<measured>{_N})\W+right: `?(?P<expected>{_N})",
         rf"Which is: (?P<measured>{_N})\n(?:.*\n)??\s*(?:Which is: )?(?P<expected>{_N})$",
     ]

@@ -16,30 +16,29 @@ _STOCK = frozenset(
     """abort aborted about above access actual address after again all already any argument as
     assert asserted asserting assertion assertionerror async attempt attempts await awaiting bad
     bash because before being bind bound bounds broken build call callback called can canceled
-    cancelled cannot caught cause caused check child ci close closed cmake cmd code command compilation compile
-    complete
-    completed condition conn connect connection context core could crash crashed data deadline
-    denied dereference detail details detected dial did directory do does done due dumped during
-    eaddrinuse econnrefused econnreset element elements empty end ended eof epipe equal equality
-    equals etimedout exceed exceeded exception execute execution exit exited expect expected
-    expecting fail failed failing fails failure failures false fault file find finish finished
-    found from fulfilled function future get goal got greater hang here hook http https illegal
-    index info instance integration
-    internal interrupted invalid invoked io job kill killed last least left
-    length less line listen local log logs make maximum memory message method minutes mismatch
-    more most ms must never nil no non none nonzero not npm null object occurred ok one open
-    operation or other out output panic panicked passed peer permission pipe please pointer port
-    problem problems process processes program promise race raise raised range read reason receive
-    received recent recovered recv reference refused remote request reset resolve resolved
-    response result results retry return returned right rpc run running runtime satisfied script
-    seconds see segmentation server service set sh should sigabrt sigkill signal sigsegv sigterm
-    skipped socket some something specified stack state status stderr stdout step stop stopped
-    subcommand success such suite system task tcp terminate terminated test tests than there
-    these thread threw throw throwing thrown time timed timeout times too total trace traceback
-    true try type unable unavailable uncaught undefined unexpected unexpectedly unhandled unit
-    unknown
-    until unwrap up use value values violation wait waiting want wanted warn warning went what
-    when while within without write wrong yarn zero""".split()  # noqa: SIM905
+    cancelled cannot caught cause caused check child ci close closed cmake cmd code command
+    compilation compile complete completed condition conn connect connection context core could
+    crash crashed data deadline denied dereference detail details detected dial did directory do
+    does done due dumped during eaddrinuse econnrefused econnreset element elements empty end
+    ended eof epipe equal equality equals etimedout exceed exceeded exception execute execution
+    exit exited expect expected expecting fail failed failing fails failure failures false fault
+    file find finish finished found from fulfilled function future get goal got greater hang
+    here hook http https illegal index info instance integration internal interrupted invalid
+    invoked io job kill killed last least left length less line listen local log logs make
+    maximum memory message method minutes mismatch more most ms must never nil no non none
+    nonzero not npm null object occurred ok one open operation or other out output panic
+    panicked passed peer permission pipe please pointer port problem problems process processes
+    program promise race raise raised range read reason receive received recent recovered recv
+    reference refused remote request reset resolve resolved response result results retry return
+    returned right rpc run running runtime satisfied script seconds see segmentation server
+    service set sh should sigabrt sigkill signal sigsegv sigterm skipped socket some something
+    specified stack state status stderr stdout step stop stopped subcommand success such suite
+    system task tcp terminate terminated test tests than there these thread threw throw throwing
+    thrown time timed timeout times too total trace traceback true try type unable unavailable
+    uncaught undefined unexpected unexpectedly unhandled unit unknown until unwrap up use value
+    values violation wait waiting want wanted warn warning went what when while within without
+    write wrong yarn zero
+    """.split()  # noqa: SIM905
 )
 
 _WORD = re.compile(r"[^\W_]+(?:_+[^\W_]+)*|[<>=!]=|(?<= )[<>](?= )|\[\]|\{\}")

@@ -106,6 +106,7 @@ def _failure(finding: Finding, alike: list[Finding], flakes: Flakes) -> Iterator
     failure, (first, last) = finding.failure, finding.failure.lines
     title = failure.test or _WITHOUT_A_TEST[failure.kind]
     where = f"line {first}" if first == last else f"lines {first}-{last}"
+    where += f" of {printable(failure.file)}" if failure.file else ""
     badge = _badge(finding.judgement.verdict)
     yield Text.assemble("  ", badge, "  ", (printable(title), "bold"), (f"  {where}", "dim"))
     headline = failure.message.strip().partition("\n")[0]

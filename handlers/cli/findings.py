@@ -138,6 +138,7 @@ def _described(failure: Failure) -> dict[str, Any]:
         "error_type": failure.error_type,
         "message": failure.message,
         "lines": failure.lines,
+        **({"file": failure.file} if failure.file else {}),
     }
 
 

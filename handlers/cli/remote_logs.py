@@ -10,6 +10,7 @@ from bot.ci.actions import Actions, job_from, run_from
 from bot.ci.protocol import NotReady
 from bot.github import PullRequest, RepoClient, WorkflowJob, WorkflowRun
 from bot.logs import Reading
+from bot.policy.closing import closed_issues
 from bot.policy.jobs import Outcome
 from handlers.cli.findings import BadInput, Change, Source
 
@@ -21,9 +22,6 @@ _PATH = re.compile(
     rf"actions/runs/(?P<run>{_ID})(?:/attempts/(?P<attempt>{_ID}))?(?:/job/(?P<job>{_ID}))?"
     rf"|runs/(?P<check>{_ID})|pull/(?P<pull>{_ID})(?:/(?:checks|files|commits))?)/?",
     re.ASCII,
-)
-_CLOSES = re.compile(
-    r"(?i)\b(?:close[sd]?|fix(?:e[sd])?|resolve[sd]?):?\s+(?:\S+/issues/|#)(\d{1,9})"
 )
 
 
@@ -49,8 +47,10 @@ def parse_link(text: str, api_url: str) -> Link:
             f"{text}: not the URL of a GitHub Actions job, a run or a pull request. "
             "Download any other log, and give the file."
         )
-    api_host = URL(api_url).host or ""
-    if (url.host or "").removeprefix("www.") not in (api_host, api_host.removeprefix("api.")):
+    api = URL(api_url)
+    host = (url.host or "").removeprefix("www.")
+    same_port = url.explicit_port in (None, api.port)
+    if not same_port or host not in (api.host, (api.host or "").removeprefix("api.")):
         raise BadInput(
             f"{text}: not on the GitHub at {api_url}. "
             "For GitHub Enterprise Server, set FLAKEBOT_GITHUB_API_URL."
@@ -118,7 +118,7 @@ async def _pull_of(repo: RepoClient, run: WorkflowRun) -> PullRequest | None:
 
 
 async def _change(repo: RepoClient, pull: PullRequest) -> Change:
-    fixes = frozenset(map(int, _CLOSES.findall(f"{pull.title}\n{pull.body}")))
+    fixes = frozenset(closed_issues(f"{pull.title}\n{pull.body}", repo.full_name))
     return Change(tuple(await repo.pull_files(pull.number)), fixes)
 
 

@@ -7,7 +7,10 @@ from pathlib import Path
 import pytest
 
 from bot.logs import read_log
-from bot.matching import Index, IssueText, Passage, read_issue
+from bot.matching import Index
+from bot.matching.matcher import findings
+from bot.matching.subject import Subject
+from tests.matching.failures import issue as known
 
 ISSUES = [
     issue
@@ -26,10 +29,6 @@ REPORTS = (
     "pytorch-20063.txt",
     "pytorch-dist-autograd.log",
 )
-
-
-def known(number, title, *texts):
-    return read_issue(IssueText(number, title, tuple(Passage(text, True) for text in texts)))
 
 
 @cache
@@ -68,3 +67,13 @@ def test_a_real_report_matches_itself_and_no_other(shared, name):
         match = reports.match(failure)
         assert (match.issue, match.basis) == (own, "signature")
         assert reports.match(failure, exclude={own}) is None
+
+
+def test_the_index_hides_no_match():
+    issues = [known(i["number"], i["title"], i["body"], *i.get("comments", [])) for i in ISSUES]
+    logs = (log["text"].encode() for issue in ISSUES for log in issue["log"])
+
+    for failure in (failure for log in logs for failure in read_log([log]).failures):
+        subject = Subject(failure)
+        for issue in issues:
+            assert bool(Index([issue]).match(failure)) == any(findings(issue, subject))
