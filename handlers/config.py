@@ -2,6 +2,9 @@
 
 import base64
 import binascii
+import os
+import re
+import tempfile
 from pathlib import Path
 from typing import Self
 
@@ -25,6 +28,12 @@ from bot.ci import CircleCIServer, JenkinsServer
 from bot.store.database import parse_url
 
 ENV_FILE = ".env"
+SQLITE_FILE = "flakebot.sqlite"
+GITHUB_API_URL = "https://api.github.com"
+CIRCLECI_URL = "https://circleci.com"
+
+_UNPREFIXED = ("PORT", "DATABASE_URL")
+_HOST = re.compile(r"[\w.:-]+", re.ASCII)
 
 
 class BadConfig(Exception):
@@ -40,17 +49,17 @@ class Config(BaseModel):
     private_key: SecretStr | None = None
     private_key_file: Path | None = None
     webhook_secret: SecretStr | None = None
-    github_api_url: str = "https://api.github.com"
+    github_api_url: str = GITHUB_API_URL
     public_url: str | None = None
     dashboard_token: SecretStr | None = None
     port: int = Field(8080, ge=0, le=65535, validation_alias="PORT")
     database_url: SecretStr = Field(
-        SecretStr("sqlite:///flakebot.sqlite"), validation_alias="DATABASE_URL"
+        SecretStr(f"sqlite:///{SQLITE_FILE}"), validation_alias="DATABASE_URL"
     )
     jenkins_url: str | None = None
     jenkins_user: str | None = None
     jenkins_token: SecretStr | None = None
-    circleci_url: str = "https://circleci.com"
+    circleci_url: str = CIRCLECI_URL
     circleci_token: SecretStr | None = None
 
     @property
@@ -74,12 +83,14 @@ class Config(BaseModel):
     @field_validator("github_api_url", "public_url", "jenkins_url", "circleci_url")
     @classmethod
     def _web_address(cls, value: str | None) -> str | None:
-        if value is None:
-            return None
-        url = WebURL(value)
-        if url.scheme not in ("http", "https") or not url.host or url.user or url.query_string:
-            raise ValueError("it must be an http(s) address, with no credentials and no query")
-        return value.rstrip("/")
+        return None if value is None else web_address(value)
+
+    @field_validator("app_id")
+    @classmethod
+    def _number_or_client_id(cls, value: str | None) -> str | None:
+        if value is not None and not re.fullmatch(r"[0-9]+|Iv[\w.]+", value):
+            raise ValueError("it must be the number shown as App ID on the app's settings page")
+        return value
 
     @field_validator("database_url")
     @classmethod
@@ -93,7 +104,7 @@ class Config(BaseModel):
         if key is None and self.private_key_file:
             source = "FLAKEBOT_PRIVATE_KEY_FILE"
             try:
-                key = self.private_key_file.read_text("utf-8-sig", errors="replace")
+                key = self.private_key_file.expanduser().read_text("utf-8-sig", errors="replace")
             except OSError as error:
                 raise ValueError(f"{source}: {self.private_key_file}: {error.strerror}") from None
         if key is not None:
@@ -113,7 +124,16 @@ class _Environment(Config, BaseSettings):
         env_file_encoding="utf-8-sig",
         env_ignore_empty=True,
         extra="ignore",
+        # Or else the FLAKEBOT_PORT that Kubernetes sets for a service of that name is read.
+        validate_by_name=False,
     )
+
+    @model_validator(mode="after")
+    def _writable_database(self) -> Self:
+        """App Engine's standard environment can write only to the temporary folder."""
+        if os.environ.get("GAE_ENV") == "standard" and "database_url" not in self.model_fields_set:
+            self.database_url = SecretStr(f"sqlite:///{Path(tempfile.gettempdir(), SQLITE_FILE)}")
+        return self
 
 
 def load_config() -> Config:
@@ -122,15 +142,34 @@ def load_config() -> Config:
     except ValidationError as error:
         lines = []
         for fault in error.errors():
-            name = "".join(str(part).upper() for part in fault["loc"])
-            prefix = "" if name in ("", "PORT", "DATABASE_URL") else "FLAKEBOT_"
+            field = "".join(map(str, fault["loc"]))
             problem = fault["msg"].removeprefix("Value error, ")
-            lines.append(f"{prefix}{name}: {problem}" if name else problem)
+            lines.append(f"{variable(field)}: {problem}" if field else problem)
         raise BadConfig("\n".join(lines)) from None
     except (OSError, UnicodeDecodeError) as error:
         raise BadConfig(
             f"{ENV_FILE} cannot be read as UTF-8 text: {type(error).__name__}"
         ) from None
+
+
+def variable(field: str) -> str:
+    """The environment variable for one of `Config`'s fields."""
+    name = field.upper()
+    return name if name in _UNPREFIXED else f"FLAKEBOT_{name}"
+
+
+def web_address(text: str) -> str:
+    """With no slash at the end. The error does not repeat the text, which may hold a password."""
+    try:
+        url = WebURL(text)
+        whole = url.scheme in ("http", "https") and _HOST.fullmatch(url.raw_host or "")
+    except ValueError:
+        whole = False
+    if not whole:
+        raise ValueError("it must be an http(s) address, such as https://host.example.com")
+    if url.user or url.password or url.query_string or url.fragment:
+        raise ValueError("it must be an http(s) address, with no credentials and no query")
+    return str(url).rstrip("/")
 
 
 def reveal(secret: SecretStr | None) -> str | None:
@@ -142,11 +181,16 @@ def _pem(text: str, source: str) -> str:
     text = text.strip().strip("'\"")
     try:
         if "-----BEGIN" not in text:
-            text = base64.b64decode(text).decode()
+            text = base64.b64decode("".join(text.split()), validate=True).decode()
         text = text.replace("\\r", "").replace("\\n", "\n").replace("\r", "").strip() + "\n"
         key = load_pem_private_key(text.encode(), None, unsafe_skip_rsa_key_validation=True)
     except (binascii.Error, ValueError, TypeError, UnsupportedAlgorithm):
         key = None
     if not isinstance(key, RSAPrivateKey):
-        raise ValueError(f"{source}: this is not the app's RSA private key, as PEM or in base64")
+        problem = "this is not the app's RSA private key, as PEM or in base64"
+        if text.startswith("-----BEGIN") and "-----END" not in text:
+            problem = f"the key is cut short; in {ENV_FILE}, a value of several lines needs quotes"
+        elif text.endswith(".pem"):
+            problem = "this is a file's name, which belongs in FLAKEBOT_PRIVATE_KEY_FILE"
+        raise ValueError(f"{source}: {problem}")
     return text

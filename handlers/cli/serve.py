@@ -9,17 +9,22 @@ import threading
 from typing import get_args
 
 import click
-from sqlalchemy.exc import OperationalError
+from sqlalchemy.exc import DBAPIError
+from yarl import URL
 
 from bot.store.schema import NewerSchema
 from bot.text.redaction import redact
 from bot.workflows import journal
+from handlers import hosting
 from handlers.config import BadConfig, Config, load_config
-from handlers.web.server import Role, run_server
+from handlers.web import setup
+from handlers.web.server import CannotListen, Role, run_server
+from handlers.web.site import Site
 
 log = logging.getLogger(__name__)
 
 EXIT_WITHIN = 24  # seconds; hosts send SIGKILL after 30
+_ANY_ADDRESS = ("0.0.0.0", "::", "")
 
 
 @click.command()
@@ -32,20 +37,35 @@ EXIT_WITHIN = 24  # seconds; hosts send SIGKILL after 30
     help="A web process stores webhooks and serves pages; a worker does the rest.",
 )
 def serve(host: str, role: Role) -> None:
-    """Run the GitHub App on PORT, with its settings from the environment or from .env."""
+    """Run the GitHub App on PORT, with its settings from the environment or from .env.
+
+    With no credentials, it prints a link at which to register the app.
+    """
     journal.configure()
     # Reading a log holds the interpreter for this long at a time, and webhooks wait meanwhile.
     sys.setswitchinterval(0.0005)
     try:
         config = load_config()
+        if role == "worker" and not config.has_credentials:
+            raise BadConfig("FLAKEBOT_APP_ID is not set; register the app before starting a worker")
+        _warn(config)
         asyncio.run(_serve(config, host, role))
-    except (BadConfig, NewerSchema) as error:
+    except (BadConfig, CannotListen, NewerSchema) as error:
         raise click.ClickException(str(error)) from None
-    except OperationalError as error:
+    except DBAPIError as error:
         reason = redact(str(error.orig)).strip()
         raise click.ClickException(f"DATABASE_URL: cannot open the database: {reason}") from None
-    except OSError as error:
-        raise click.ClickException(f"cannot listen on {host}: {error.strerror}") from None
+
+
+def _warn(config: Config) -> None:
+    if loss := hosting.database_warning(config.database):
+        log.warning(
+            "%s Flake history and queued work go with it. Set DATABASE_URL to a PostgreSQL "
+            "database, or to a file on a lasting disk.",
+            loss,
+        )
+    if config.has_credentials and not config.webhook_secret:
+        log.warning("FLAKEBOT_WEBHOOK_SECRET is not set, so every webhook will be refused")
 
 
 async def _serve(config: Config, host: str, role: Role) -> None:
@@ -54,9 +74,22 @@ async def _serve(config: Config, host: str, role: Role) -> None:
         asyncio.get_running_loop().add_signal_handler(signum, stopping.set)
     async with run_server(config, host=host, role=role) as site:
         log.info("listening on http://%s:%d", host, site.port)
+        if site.awaits_setup:
+            # Not through the log, which masks the token.
+            click.echo(_invitation(site, "localhost" if host in _ANY_ADDRESS else host))
         await stopping.wait()
         log.info("stopping")
         # A thread that waits for a database that is down would never let the process end.
         deadline = threading.Timer(EXIT_WITHIN, os._exit, [1])
         deadline.daemon = True
         deadline.start()
+
+
+def _invitation(site: Site, host: str) -> str:
+    local = setup.link(site, str(URL.build(scheme="http", host=host, port=site.port)))
+    public = setup.link(site, site.config.public_url or "https://ITS-ADDRESS")
+    return (
+        "\nflakebot has no GitHub App yet. To register one, open this one-time link:\n\n"
+        f"    {local}\n\n"
+        f"If the server runs on another machine: {public}\n"
+    )

@@ -1,8 +1,10 @@
 """What the routes share."""
 
+import asyncio
+import secrets
 from collections.abc import Callable
 from contextlib import AbstractAsyncContextManager, AsyncExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import aiohttp
 from aiohttp import web
@@ -25,6 +27,12 @@ class Site:
     resources: AsyncExitStack
     service: Service | None = None  # None until the app has credentials
     port: int = 0
+    setup_token: str = field(default_factory=lambda: secrets.token_hex(16), repr=False)
+    setting_up: asyncio.Lock = field(default_factory=asyncio.Lock)
+
+    @property
+    def awaits_setup(self) -> bool:
+        return not self.config.has_credentials
 
     async def connect(self, config: Config) -> None:
         """Starts the bot with the app's credentials, which may come while the server is running."""

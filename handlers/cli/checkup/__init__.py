@@ -1,0 +1,33 @@
+"""The checks of `flakebot doctor`. They read, and change nothing."""
+
+from collections.abc import AsyncIterator
+
+import aiohttp
+
+from bot.github import GitHub
+from handlers.cli.checkup import app, ci, database, repositories, webhook, work
+from handlers.cli.checkup.findings import Finding, Level, gather
+from handlers.config import Config, reveal
+
+
+async def examine(config: Config, *, retry: bool) -> AsyncIterator[tuple[str, list[Finding]]]:
+    """The findings on each subject. With `retry`, failed work is queued again."""
+    async with aiohttp.ClientSession(cookie_jar=aiohttp.DummyCookieJar()) as session:
+        if config.app_id is None:
+            yield "App", [app.UNREGISTERED]
+        else:
+            key = reveal(config.private_key) or ""
+            github = GitHub(session, config.github_api_url, config.app_id, key)
+            identity = await app.check_key(github)
+            if identity.level is Level.OK:
+                yield "App", [identity, *await gather(app.check_registration(github))]
+                yield "Webhook", await gather(webhook.check(github, config))
+                yield "Repositories", await gather(repositories.check(github, config))
+            else:
+                yield "App", [identity]
+        yield "CI servers", await ci.check(session, config)
+
+    state = await database.check(config.database)
+    yield "Database", state.findings
+    if state.readable:
+        yield "Work", await work.check(config.database, retry=retry)

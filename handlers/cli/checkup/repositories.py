@@ -1,0 +1,85 @@
+"""Each installation, and each repository's settings."""
+
+import asyncio
+from collections.abc import AsyncIterator
+
+from bot.github import GitHub, GitHubError, Installation, Repository
+from bot.policy.settings import PATH, BadSettings, Settings, parse_settings
+from handlers.cli.checkup.app import lacking_permissions
+from handlers.cli.checkup.findings import Finding, fault, fine, unchecked, warning
+from handlers.config import Config
+
+AT_ONCE = 8
+
+
+async def check(github: GitHub, config: Config) -> AsyncIterator[Finding]:
+    app, installations = await github.app(), await github.installations()
+    if not installations:
+        yield fault(
+            "The app is not installed anywhere.", f"Install it at {app.html_url}/installations/new"
+        )
+    for installation in installations:
+        name = f"The installation on {installation.account or installation.id}"
+        if installation.suspended_at:
+            yield fault(f"{name} is suspended.", f"Unsuspend it at {installation.html_url}")
+            continue
+        offered = set(lacking_permissions(installation.permissions))
+        if offered := offered - set(lacking_permissions(app.permissions)):
+            yield fault(
+                f"{name} has yet to accept: {', '.join(sorted(offered))}.",
+                f"Its owner can accept the new permissions at {installation.html_url}",
+            )
+        try:
+            for finding in await _check_installation(github, installation, config):
+                yield finding
+        except GitHubError as error:
+            yield unchecked(f"the repositories of {installation.account}", error)
+
+
+async def _check_installation(
+    github: GitHub, installation: Installation, config: Config
+) -> list[Finding]:
+    turn = asyncio.Semaphore(AT_ONCE)
+
+    async def in_turn(repository: Repository) -> Finding:
+        async with turn:
+            return await _check_repository(github, installation, repository)
+
+    repositories = await github.repositories(installation.id)
+    findings = await asyncio.gather(*map(in_turn, sorted(repositories, key=lambda r: r.full_name)))
+    if not repositories:
+        text = f"The installation on {installation.account} has no repository."
+        findings.append(warning(text, f"Choose some at {installation.html_url}"))
+    if not config.dashboard_token and any(repository.private for repository in repositories):
+        text = f"The dashboard hides the private repositories of {installation.account}."
+        findings.append(warning(text, "Set FLAKEBOT_DASHBOARD_TOKEN to a long random value."))
+    return findings
+
+
+async def _check_repository(
+    github: GitHub, installation: Installation, repository: Repository
+) -> Finding:
+    name = repository.full_name
+    if repository.archived:
+        return fine(f"{name} is archived, so there is nothing to do there.")
+    try:
+        data = await github.repo(installation.id, name).file(PATH)
+        settings = Settings() if data is None else parse_settings(data)
+    except BadSettings as error:
+        return _bad_settings(name, str(error))
+    except GitHubError as error:
+        too_large = type(error) is GitHubError and not error.status
+        return _bad_settings(name, error.message) if too_large else unchecked(name, error)
+    if settings.issues and not repository.has_issues:
+        return warning(
+            f"{name} has issues turned off, so no flake can be tracked.",
+            f"Turn them on in the repository's settings, or put `issues: false` in {PATH}.",
+        )
+    return fine(f"{name} has {'the default settings' if data is None else f'a valid {PATH}'}.")
+
+
+def _bad_settings(name: str, faults: str) -> Finding:
+    return fault(
+        f"{name} has a fault in {PATH}:\n{faults}",
+        "Correct the file on the default branch. Until then the last good settings apply.",
+    )

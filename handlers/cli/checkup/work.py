@@ -1,0 +1,59 @@
+"""Whether a worker is running, and the work that failed for good."""
+
+from collections import defaultdict
+from contextlib import closing
+from datetime import timedelta
+
+from sqlalchemy import URL
+from sqlalchemy.exc import DBAPIError
+
+from bot.store import Store
+from bot.store.database import Database
+from bot.workflows.context import real_time
+from bot.workflows.ledger import Ledger
+from handlers.cli.checkup.database import cannot_read
+from handlers.cli.checkup.findings import Finding, counted, fault, fine, warning
+
+SILENT_AFTER = timedelta(minutes=2)
+RETRY = "Mend the cause, then run `flakebot doctor --retry`."
+
+
+async def check(url: URL, *, retry: bool) -> list[Finding]:
+    store = Store(Database(url))
+    try:
+        with closing(Ledger(url)) as ledger:
+            return await _check(store, ledger, retry)
+    except DBAPIError as error:
+        return [cannot_read(error)]
+    finally:
+        await store.db.close()
+
+
+async def _check(store: Store, ledger: Ledger, retry: bool) -> list[Finding]:
+    workers, since = await store.upkeep.workers(), real_time() - SILENT_AFTER
+    if running := sum(bool(worker.seen_at and worker.seen_at > since) for worker in workers):
+        findings = [fine(f"{counted(running, 'worker')} running.")]
+    else:
+        mend = "Start `flakebot serve`, with the app's credentials and without `--role web`."
+        findings = [warning("No worker is running, so nothing is judged or posted.", mend)]
+    if not workers:  # none ever ran, so nothing has failed, and the queue's tables may not exist
+        return findings
+    if retry:
+        revived = await ledger.revive() + await store.chores.revive(real_time())
+        return [*findings, fine(f"Queued {counted(revived, 'failed task')} to run again.")]
+    return findings + (await _failures(store, ledger) or [fine("No work has failed.")])
+
+
+async def _failures(store: Store, ledger: Ledger) -> list[Finding]:
+    """One finding for each error, with all the work that it stopped."""
+    names = {repo.id: repo.full_name for repo in await store.repositories.all()}
+    stopped: defaultdict[str, list[str]] = defaultdict(list)
+    for task in await ledger.failed():
+        stopped[task.error].append(task.id)
+    for chore in await store.chores.set_aside():
+        where = names.get(chore.repository_id, chore.repository_id)
+        stopped[chore.error or ""].append(f"{where}: {chore.kind} {chore.subject}".rstrip())
+    return [
+        fault("\n".join([f"{counted(len(tasks), 'task')} failed with {error}", *tasks]), RETRY)
+        for error, tasks in stopped.items()
+    ]

@@ -1,0 +1,65 @@
+"""`flakebot doctor`: finds what keeps the app from working."""
+
+import asyncio
+import shutil
+import sys
+import textwrap
+from collections import Counter
+
+import click
+
+from bot.text.redaction import redact
+from handlers.cli.checkup import examine
+from handlers.cli.checkup.findings import Finding, Level, counted, fault
+from handlers.config import BadConfig, load_config
+
+COLOURS = {Level.OK: "green", Level.WARNING: "yellow", Level.FAULT: "red"}
+INDENT = " " * 11
+WIDEST = 100
+
+
+@click.command()
+@click.option("--retry", is_flag=True, help="Queue the failed work, for the server to run again.")
+def doctor(retry: bool) -> None:
+    """Check the app, its webhook, repositories, CI servers and database, and list failed work.
+
+    Run it with the server's settings. It exits 1 if it finds a fault.
+    """
+    tally = asyncio.run(_examine(retry))
+    faults, warnings = tally[Level.FAULT], tally[Level.WARNING]
+    summary = f"{counted(faults, 'fault')}, {counted(warnings, 'warning')}."
+    click.echo(summary if faults or warnings else "All is well.")
+    sys.exit(1 if faults else 0)
+
+
+async def _examine(retry: bool) -> Counter[Level]:
+    try:
+        config = load_config()
+    except BadConfig as error:
+        mend = "Correct it in the environment or in .env. Nothing else can be checked until then."
+        return _show("Settings", [fault(line, mend) for line in str(error).splitlines()])
+    tally: Counter[Level] = Counter()
+    async for subject, findings in examine(config, retry=retry):
+        tally += _show(subject, findings)
+    return tally
+
+
+def _show(subject: str, findings: list[Finding]) -> Counter[Level]:
+    click.secho(subject, bold=True)
+    for finding in findings:
+        label = click.style(f"  {finding.level.value}".ljust(len(INDENT)), COLOURS[finding.level])
+        click.echo(label + _wrapped(redact(finding.text)).removeprefix(INDENT))
+        if finding.mend:
+            click.secho(_wrapped(f"To mend: {finding.mend}"), dim=True)
+    click.echo()
+    return Counter(finding.level for finding in findings)
+
+
+def _wrapped(text: str) -> str:
+    """Errors quote repositories and logs, which may hold codes that would steer the terminal."""
+    width = min(shutil.get_terminal_size().columns, WIDEST) if sys.stdout.isatty() else sys.maxsize
+    wrapper = textwrap.TextWrapper(
+        width, INDENT, INDENT, break_long_words=False, break_on_hyphens=False
+    )
+    lines = ("".join(c if c.isprintable() else " " for c in line) for line in text.split("\n"))
+    return "\n".join(map(wrapper.fill, lines))

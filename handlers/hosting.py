@@ -1,0 +1,35 @@
+"""Whether what flakebot writes to disk will still be there after a restart."""
+
+import os
+from pathlib import Path
+
+from sqlalchemy import URL
+
+# Each host sets its variable in every process.
+DISKLESS_HOSTS = {"DYNO": "Heroku", "GAE_INSTANCE": "App Engine", "K_SERVICE": "Cloud Run"}
+CONTAINER_MARKS = (Path("/.dockerenv"), Path("/run/.containerenv"))
+
+
+def why_it_will_vanish(file: Path) -> str | None:
+    for variable, host in DISKLESS_HOSTS.items():
+        if os.environ.get(variable):
+            return f"{host} wipes its disk at every restart"
+    if _in_container() and not _on_volume(file.resolve()):
+        return "it is inside a container and not on a volume"
+    return None
+
+
+def database_warning(database: URL) -> str | None:
+    if database.drivername != "sqlite":
+        return None
+    file = Path(database.database or "")
+    reason = why_it_will_vanish(file)
+    return reason and f"The SQLite database {file.resolve()} WILL BE LOST: {reason}."
+
+
+def _in_container() -> bool:
+    return "KUBERNETES_SERVICE_HOST" in os.environ or any(map(Path.exists, CONTAINER_MARKS))
+
+
+def _on_volume(file: Path) -> bool:
+    return any(path.is_mount() for path in (file, *file.parents) if path != path.parent)

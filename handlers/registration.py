@@ -1,0 +1,113 @@
+"""What flakebot asks of GitHub, and which addresses a GitHub can deliver webhooks to."""
+
+import socket
+from dataclasses import dataclass
+from ipaddress import IPv4Address, IPv6Address, ip_address
+
+from yarl import URL
+
+from handlers import events
+
+
+@dataclass(frozen=True, slots=True)
+class Permission:
+    key: str
+    title: str  # as GitHub's settings page has it
+    level: str
+    purpose: str
+
+    def is_met_by(self, level: str | None) -> bool:
+        return level in (self.level, "write", "admin")
+
+
+PERMISSIONS = (
+    Permission("actions", "Actions", "write", "Read logs, and rerun failed jobs"),
+    Permission("checks", "Checks", "read", "See checks and their annotations"),
+    Permission("statuses", "Commit statuses", "read", "See Jenkins, CircleCI and other CI"),
+    Permission("contents", "Contents", "read", "Read its settings, CODEOWNERS and commit history"),
+    Permission("issues", "Issues", "write", "File and update flaky-test issues"),
+    Permission("metadata", "Metadata", "read", "Know the repository, and who may give commands"),
+    Permission("pull_requests", "Pull requests", "write", "Comment, and react to commands"),
+)
+
+_SENT_UNASKED = {"installation", "installation_repositories"}
+EVENTS = tuple(sorted(events.NAMES - _SENT_UNASKED))
+
+_PRIVATE_DOMAINS = (".local", ".localdomain", ".internal", ".lan", ".home", ".home.arpa", ".corp")
+
+
+def manifest(name: str, public_url: str, redirect_url: str) -> dict[str, object]:
+    return {
+        "name": name,
+        "description": "Tells which CI failures are flakes, and which are yours to fix.",
+        "url": public_url,
+        "hook_attributes": {"url": webhook_url(public_url)},
+        "redirect_url": redirect_url,
+        "setup_url": f"{public_url}/",
+        "public": False,
+        "default_permissions": {permission.key: permission.level for permission in PERMISSIONS},
+        "default_events": list(EVENTS),
+    }
+
+
+def webhook_url(public_url: str) -> str:
+    return f"{public_url}/webhook"
+
+
+def event_title(event: str) -> str:
+    return event.replace("_", " ").capitalize()
+
+
+def github_site(api_url: str) -> str:
+    """Where a person browses the GitHub that has this API."""
+    url = URL(api_url)
+    if _is_cloud(url):
+        return f"https://{_host(url).removeprefix('api.')}"
+    return api_url.removesuffix("/api/v3")
+
+
+def github_api(site_url: str) -> str:
+    """The API of the GitHub on which this is any page."""
+    url = URL(site_url)
+    if _is_cloud(url):
+        return f"https://api.{_host(url).removeprefix('api.').removeprefix('www.')}"
+    return f"{url.origin()}/api/v3"
+
+
+def why_unreachable(url: str, api_url: str) -> str | None:
+    """Judged from the address alone. An Enterprise Server may well share a private network."""
+    host, github = _host(URL(url)), URL(api_url)
+    if _is_loopback(host) and not _is_loopback(_host(github)):
+        return f"{host} is an address that only this machine can use"
+    if _is_cloud(github) and not _is_public(host):
+        return f"{host} is on a private network"
+    return None
+
+
+def _host(url: URL) -> str:
+    return (url.host or "").rstrip(".")
+
+
+def _is_cloud(github: URL) -> bool:
+    return f".{_host(github)}".endswith((".github.com", ".ghe.com"))
+
+
+def _is_loopback(host: str) -> bool:
+    if address := _ip(host):
+        return address.is_loopback or address.is_unspecified
+    return f".{host}".endswith(".localhost")
+
+
+def _is_public(host: str) -> bool:
+    if address := _ip(host):
+        return address.is_global
+    return "." in host and not host.endswith(_PRIVATE_DOMAINS)
+
+
+def _ip(host: str) -> IPv4Address | IPv6Address | None:
+    try:
+        # inet_aton also reads the short forms that resolvers take, such as 127.1.
+        address = ip_address(host if ":" in host else socket.inet_aton(host))
+    except (OSError, ValueError):
+        return None
+    return (address.ipv4_mapped or address) if isinstance(address, IPv6Address) else address

@@ -1,0 +1,97 @@
+"""The questions that set-up asks, and the registration that their answers make."""
+
+import re
+import secrets
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass, fields, replace
+from typing import Self
+
+from handlers import registration
+from handlers.config import GITHUB_API_URL, Config, web_address
+
+LONGEST_NAME = 34
+_LOGIN = re.compile(r"[A-Za-z0-9][\w-]{0,38}", re.ASCII)
+
+
+class BadAnswers(Exception):
+    def __init__(self, faults: dict[str, str]) -> None:
+        super().__init__(faults)
+        self.faults = faults  # by field
+
+
+@dataclass(frozen=True, slots=True)
+class Answers:
+    public_url: str = ""
+    organization: str = ""
+    github_url: str = ""
+
+    @classmethod
+    def from_form(cls, form: Mapping[str, object]) -> Self:
+        return cls(*(str(form.get(field.name, "")).strip() for field in fields(cls)))
+
+    @staticmethod
+    def fixed_by(config: Config) -> dict[str, str]:
+        """What the settings have answered already. They would prevail at the next start."""
+        fixed = {"public_url": config.public_url} if config.public_url else {}
+        if "github_api_url" in config.model_fields_set:
+            fixed["github_url"] = registration.github_site(config.github_api_url)
+        return fixed
+
+    def prefilled(self, config: Config, origin: str) -> Self:
+        """Offers the address at which the browser found the server, if GitHub could use it too."""
+        suggestion = ""
+        with suppress(ValueError):
+            if not registration.why_unreachable(web_address(origin), config.github_api_url):
+                suggestion = origin
+        offered = replace(
+            self,
+            public_url=self.public_url or suggestion,
+            github_url=self.github_url or registration.github_site(GITHUB_API_URL),
+        )
+        return replace(offered, **self.fixed_by(config))
+
+
+@dataclass(frozen=True, slots=True)
+class Plan:
+    name: str
+    organization: str  # empty for a personal account
+    public_url: str
+    api_url: str
+
+    @property
+    def github_url(self) -> str:
+        return registration.github_site(self.api_url)
+
+    @property
+    def form_url(self) -> str:
+        owner = f"/organizations/{self.organization}" if self.organization else ""
+        return f"{self.github_url}{owner}/settings/apps/new"
+
+
+def plan_for(answers: Answers, config: Config) -> Plan:
+    faults: dict[str, str] = {}
+    api_url, public_url = config.github_api_url, ""
+    if answers.github_url and "github_url" not in Answers.fixed_by(config):
+        try:
+            api_url = registration.github_api(_address(answers.github_url))
+        except ValueError as error:
+            faults["github_url"] = f"This will not do: {error}."
+    try:
+        public_url = config.public_url or _address(answers.public_url).removesuffix("/webhook")
+    except ValueError as error:
+        faults["public_url"] = f"This will not do: {error}."
+    if not faults and (reason := registration.why_unreachable(public_url, api_url)):
+        faults["public_url"] = f"GitHub cannot reach this: {reason}."
+    organization = answers.organization.removeprefix("@")
+    if organization and not _LOGIN.fullmatch(organization):
+        faults["organization"] = "Give the name alone, such as acme for github.com/acme."
+    if faults:
+        raise BadAnswers(faults)
+    # No two apps on one GitHub may share a name.
+    name = f"flakebot-{organization or secrets.token_hex(3)}"[:LONGEST_NAME].rstrip("-")
+    return Plan(name, organization, public_url, api_url)
+
+
+def _address(text: str) -> str:
+    return web_address(text if "://" in text else f"https://{text}")
