@@ -45,7 +45,7 @@ async def dispatch(bot: Bot, task: Task) -> None:
 
 
 async def recover(bot: Bot, github: GitHub) -> None:
-    """Fetches each delivery that never got through, since GitHub sends none a second time."""
+    """Finds each delivery that never got through, since GitHub sends none a second time."""
     upkeep = bot.store.upkeep
     bookmark = await upkeep.bookmark(BOOKMARK)
     since = bookmark - LISTED_LATE_BY if bookmark else bot.now() - KEPT_BY_GITHUB
@@ -57,18 +57,34 @@ async def recover(bot: Bot, github: GitHub) -> None:
         newest = max(newest or since, attempt.delivered_at)
         if attempt.succeeded:
             answered.add(attempt.guid)
-        elif attempt.event in events.NAMES:
+        elif _may_have_use(attempt):
             missed[attempt.guid] = attempt
 
     for guid, attempt in reversed(missed.items()):
-        if guid in answered or await bot.tasks.has(attempt.installation_id or 0, "delivery", guid):
-            continue
-        payload = (await github.delivery(attempt.id)).payload
-        try:
-            stored = await accept(bot.tasks, Event(payload, event=attempt.event, delivery_id=guid))
-        except events.MALFORMED:
-            log.warning("cannot recover the delivery %s: it is malformed", guid)
-        else:
-            bot.metrics.deliveries.labels("recovered" if stored else "dropped").inc()
+        installation_id = attempt.installation_id or 0
+        if guid not in answered and not await bot.tasks.has(installation_id, "delivery", guid):
+            # A task for each, so that one that cannot be had holds up no other.
+            arguments = {"id": attempt.id}
+            await bot.tasks.enqueue(
+                Task("fetch_delivery", Lane.EVENTS, guid, arguments, installation_id, delivery=guid)
+            )
     if newest:
         await upkeep.set_bookmark(BOOKMARK, newest)
+
+
+async def fetch(bot: Bot, github: GitHub, task: Task) -> None:
+    missed = await github.delivery(task.arguments["id"])
+    event = Event(missed.payload, event=missed.event, delivery_id=missed.guid)
+    try:
+        stored = await accept(bot.tasks, event)
+    except events.MALFORMED:
+        log.warning("cannot recover a malformed delivery")
+        return
+    bot.metrics.deliveries.labels("recovered" if stored else "dropped").inc()
+    if stored:
+        log.info("recovered %s %s", missed.event, missed.action or "")
+
+
+def _may_have_use(attempt: Delivery) -> bool:
+    outline = Event({"action": attempt.action}, event=attempt.event, delivery_id=attempt.guid)
+    return bool(events.router.fetch(outline))

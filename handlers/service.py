@@ -76,5 +76,6 @@ def _handlers(service: Service) -> dict[str, Handler]:
         "backfill": in_repo(history.backfill),
         "tend": lambda task: tend(bot, task.arguments["repository_id"]),
         "recover_deliveries": lambda _: deliveries.recover(bot, service.github),
+        "fetch_delivery": lambda task: deliveries.fetch(bot, service.github, task),
         "expire": lambda _: expire(bot, service.engine),
     }

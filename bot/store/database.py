@@ -3,9 +3,10 @@
 import asyncio
 from collections.abc import AsyncIterator, Sequence
 from contextlib import AbstractAsyncContextManager, asynccontextmanager, nullcontext
+from functools import partial
 from typing import Any, TypeVar, TypeVarTuple
 
-from sqlalchemy import URL, Executable, Row, Select, event, make_url
+from sqlalchemy import URL, Engine, Executable, Row, Select, create_engine, event, make_url
 from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.exc import ArgumentError, InterfaceError, OperationalError
 from sqlalchemy.exc import TimeoutError as PoolTimeout
@@ -17,6 +18,8 @@ T = TypeVar("T")
 Ts = TypeVarTuple("Ts")
 
 OUTAGES = (OperationalError, InterfaceError, PoolTimeout)
+# Left to the kernel, a connection to a server that has vanished hangs for a quarter of an hour.
+TIMEOUTS = {"connect_timeout": 5, "keepalives_idle": 10, "tcp_user_timeout": 15_000}
 
 
 def parse_url(text: str) -> URL:
@@ -31,6 +34,22 @@ def parse_url(text: str) -> URL:
     if backend == "sqlite" and url.database and url.database != ":memory:":
         return url.set(drivername="sqlite")
     raise ValueError("it must be postgres://… or sqlite:///FILE")
+
+
+def blocking_engine(url: URL, connections: int, *, durable: bool = False) -> Engine:
+    """For code that runs in threads. With `durable`, even SQLite's commits outlast a power cut."""
+    is_sqlite = url.drivername == "sqlite"
+    engine = create_engine(
+        url,
+        pool_size=connections,
+        max_overflow=0,
+        pool_pre_ping=not is_sqlite,
+        connect_args={"isolation_level": "IMMEDIATE"} if is_sqlite else TIMEOUTS,
+        hide_parameters=True,
+    )
+    if is_sqlite:
+        event.listen(engine, "connect", partial(prepare_sqlite, durable=durable))
+    return engine
 
 
 class Database:
@@ -49,7 +68,7 @@ class Database:
                 url,
                 pool_size=6,
                 max_overflow=0,
-                connect_args={"connect_timeout": 5},
+                connect_args=TIMEOUTS,
                 hide_parameters=True,
             )
         self._autocommit = self._engine.execution_options(isolation_level="AUTOCOMMIT")
@@ -93,8 +112,9 @@ class Database:
         return next(iter(await self.all(query.limit(1))), None)
 
 
-def prepare_sqlite(connection: Any, _record: object) -> None:
+def prepare_sqlite(connection: Any, _record: object, *, durable: bool = False) -> None:
+    synchronous = "FULL" if durable else "NORMAL"
     cursor = connection.cursor()
-    for pragma in ("busy_timeout=30000", "foreign_keys=ON", "synchronous=NORMAL"):
+    for pragma in ("busy_timeout=30000", "foreign_keys=ON", f"synchronous={synchronous}"):
         cursor.execute(f"PRAGMA {pragma}")
     cursor.close()

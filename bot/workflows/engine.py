@@ -1,6 +1,6 @@
 """Durable tasks, on DBOS.
 
-Every task is the same one-step workflow, so no release can change the steps of one in flight.
+Every task is the same workflow and has no steps, so no release can change those of one in flight.
 """
 
 import asyncio
@@ -18,10 +18,10 @@ from dbos import error as dbos_errors
 from sqlalchemy import URL
 
 from bot.github import RateLimited
-from bot.store.database import OUTAGES
+from bot.store.database import OUTAGES, blocking_engine
 from bot.text.redaction import redact
 from bot.workflows import journal
-from bot.workflows.ledger import APPLICATION, Ledger, plain_url
+from bot.workflows.ledger import APPLICATION, Ledger
 from bot.workflows.metrics import Metrics
 from bot.workflows.pacing import Pace
 from bot.workflows.tasks import Lane, Task
@@ -53,11 +53,11 @@ class Engine:
         self.woken = asyncio.Event()
         self.ledger = Ledger(url)
         self.handlers: Mapping[str, Handler] = {}
-        self._url = url
         self._pace = pace
         self._metrics = metrics
         self._active: dict[asyncio.Task[Any], tuple[Lane, str]] = {}
         self._launched = False
+        self._pool = blocking_engine(url, 2 if url.drivername == "sqlite" else 6)
 
     async def start(self, *, work: bool) -> None:
         """Without `work`, this process only stores tasks."""
@@ -67,10 +67,9 @@ class Engine:
         Engine.running = self
         config: DBOSConfig = {
             "name": APPLICATION,
-            "system_database_url": plain_url(self._url),
+            "system_database_engine": self._pool,
             "application_version": VERSION,
             "executor_id": self.id,
-            "sys_db_pool_size": 2 if self._url.drivername == "sqlite" else 6,
             "max_executor_threads": 32,
             "use_listen_notify": False,
             "log_level": "WARNING",
@@ -85,14 +84,17 @@ class Engine:
             self._launched = False
             # DBOS has made its own pool the loop's default, and is about to shut it.
             pool, loop = ThreadPoolExecutor(), asyncio.get_running_loop()
-            wait = grace if self._active else 0
-            await loop.run_in_executor(
-                pool, partial(DBOS.destroy, workflow_completion_timeout_sec=wait)
-            )
-            loop.set_default_executor(pool)
+            wait = 2 * grace if self._active else 0  # it takes no new task meanwhile
+            destroy = partial(DBOS.destroy, workflow_completion_timeout_sec=wait)
+            destroyed = loop.run_in_executor(pool, destroy)
+            if self._active:
+                await asyncio.wait(self._active, timeout=grace)
             for task in self._active:
                 task.cancel()
             await asyncio.gather(*self._active, return_exceptions=True)
+            await destroyed
+            loop.set_default_executor(pool)
+        self._pool.dispose()
         self.ledger.close()
 
     async def enqueue(self, task: Task) -> None:
@@ -129,20 +131,12 @@ class Engine:
 
     async def take_over(self, worker_id: str) -> None:
         await asyncio.to_thread(DBOS.recover_workflows, [worker_id])
+        for lane in Lane:
+            self._wake_lane(lane)
 
     async def perform(self, task: Task) -> None:
-        while True:
-            try:
-                return await self._attempt(task)
-            except OUTAGES as error:
-                log.warning("waiting for the database: %s", type(error).__name__)
-                await asyncio.sleep(self._pace.retry)
-
-    async def _attempt(self, task: Task) -> None:
         try:
             await self.handlers[task.name](task)
-        except OUTAGES:
-            raise
         except Exception as error:
             wait = self._pace.wait_after(error, task.attempt)
             if wait is None:
@@ -150,9 +144,20 @@ class Engine:
                 self._metrics.set_aside.labels(task.name).inc()
                 raise SetAside(redact(f"{type(error).__name__}: {error}")[:500]) from None
             log.info("will try the task %s again: %r", task.name, error)
-            # A new task, since one that sleeps would keep its place in the lane.
             attempt = task.attempt + (not isinstance(error, RateLimited))
-            await self.enqueue(replace(task, delay=wait, attempt=attempt, turn=task.turn + 1))
+            await self._try_again(replace(task, delay=wait, attempt=attempt, turn=task.turn + 1))
+
+    async def _try_again(self, task: Task) -> None:
+        """As a new task: one that slept would keep its place, and may have been taken over.
+
+        So an outage costs one attempt however long it lasts, and a statement that the database
+        always refuses is set aside in the end.
+        """
+        while True:
+            try:
+                return await self.enqueue(task)
+            except OUTAGES:
+                await asyncio.sleep(self._pace.retry)
 
     def _wake_lane(self, lane: Lane) -> None:
         if self._launched:
@@ -170,6 +175,8 @@ class Engine:
         if task := asyncio.current_task():
             self._active[task] = lane, key
             task.add_done_callback(ended)
+            if not self._launched:  # claimed just as this process began to stop
+                task.cancel()
 
 
 def _id(installation_id: int, name: str, key: str, turn: int = 0) -> str:
@@ -178,12 +185,7 @@ def _id(installation_id: int, name: str, key: str, turn: int = 0) -> str:
 
 @DBOS.workflow(name=WORKFLOW, max_recovery_attempts=10)
 async def _workflow(stored: dict[str, Any]) -> None:
-    Engine.running.watch(Lane(stored["lane"]), stored["key"])
-    await _step(stored)
-
-
-@DBOS.step(name=f"{WORKFLOW}.perform")
-async def _step(stored: dict[str, Any]) -> None:
     task = replace(Task(**stored), lane=Lane(stored["lane"]))
+    Engine.running.watch(task.lane, task.key)
     with journal.about(task=task.name, delivery=task.delivery):
         await Engine.running.perform(task)

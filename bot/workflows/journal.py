@@ -47,6 +47,7 @@ def configure(level: int = logging.INFO) -> None:
     handler = logging.StreamHandler()
     handler.setFormatter(JsonFormatter())
     logging.basicConfig(level=level, handlers=[handler], force=True)
+    logging.captureWarnings(True)
     logging.getLogger("alembic").setLevel(logging.WARNING)
     # DBOS adds a handler of its own unless it finds one, and sets its own level.
     engine_handler = logging.StreamHandler()

@@ -7,9 +7,8 @@ from datetime import datetime, timedelta
 
 from bot.github import RateLimited
 from bot.store import tables
-from bot.store.database import OUTAGES
 from bot.text.redaction import redact
-from bot.workflows import commenting, following, judging, syncing
+from bot.workflows import commenting, following, journal, judging, syncing
 from bot.workflows.bumping import bump
 from bot.workflows.configuring import load_settings
 from bot.workflows.context import Bot, Repo
@@ -56,18 +55,17 @@ async def tend(bot: Bot, repository_id: int) -> None:
             wait = timedelta(seconds=5 * bot.pace.retry)
             await bot.store.chores.pause(repository_id, bot.now() + wait)
         else:
-            await _do(repo, chore)
+            with journal.about(repository=repository_id, chore=chore.kind):
+                await _do(repo, chore)
 
 
 async def _do(repo: Repo, chore: tables.Chore) -> None:
     bot, chores = repo.bot, repo.bot.store.chores
     try:
         again = await STEPS[Chore(chore.kind)](repo, chore.subject)
-    except OUTAGES:
-        raise
     except RateLimited as limit:
         await chores.pause(repo.id, bot.now() + timedelta(seconds=limit.retry_after))
-    except Exception as error:
+    except Exception as error:  # if the database is down, recording this fails too
         wait = bot.pace.wait_after(error, chore.attempts)
         retry_at = None if wait is None else bot.now() + timedelta(seconds=wait)
         if wait is None:

@@ -5,7 +5,8 @@ import logging
 import time
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
-from datetime import timedelta
+from datetime import UTC, datetime, timedelta
+from uuid import uuid4
 
 from cachetools import TTLCache
 
@@ -19,6 +20,7 @@ KEEP_JOBS = timedelta(days=90)
 KEEP_DONE_TASKS = timedelta(hours=2)
 KEEP_FAILED_TASKS = timedelta(days=14)
 EXPIRE_EVERY = 900  # seconds
+NEVER = datetime.min.replace(tzinfo=UTC)
 
 
 class Worker:
@@ -26,14 +28,14 @@ class Worker:
         self._bot = bot
         self._engine = engine
         self._loops: list[asyncio.Task[None]] = []
-        self._healthy_since: float | None = None
+        self._healthy_since: float | None = time.monotonic()
         self._asked: TTLCache[str, bool] = TTLCache(maxsize=8, ttl=EXPIRE_EVERY)
 
     async def start(self) -> None:
         """Announces itself first, so that all it does can be taken over."""
         await self._bot.store.upkeep.beat(self._engine.id, real_time())
         await self._engine.start(work=True)
-        await self._engine.enqueue(Task("recover_deliveries", Lane.EVENTS, self._engine.id))
+        await self._recover_deliveries()
         self._loops = [
             asyncio.create_task(_forever(step)) for step in (self._start_chores, self._keep_watch)
         ]
@@ -53,17 +55,21 @@ class Worker:
             async with asyncio.timeout(bot.pace.poll):
                 await engine.woken.wait()
         engine.woken.clear()
-        for repository_id in await bot.store.chores.repositories_due(bot.now()):
-            if not engine.is_tending(repository_id):
-                arguments = {"repository_id": repository_id}
-                await engine.enqueue(Task("tend", Lane.REPOSITORIES, str(repository_id), arguments))
+        repositories = await bot.store.chores.repositories_due(bot.now())
+        if due := [str(each) for each in repositories if not engine.is_tending(each)]:
+            for key in set(due) - await engine.ledger.partitions(Lane.REPOSITORIES):
+                arguments = {"repository_id": int(key)}
+                await engine.enqueue(Task("tend", Lane.REPOSITORIES, key, arguments))
         await asyncio.sleep(bot.pace.poll / 10)  # lets a burst of requests become one look
 
     async def _keep_watch(self) -> None:
         pace = self._bot.pace
         try:
             await self._bot.store.upkeep.beat(self._engine.id, real_time())
-            await self._take_over()
+            if self._healthy_since is None:  # webhooks were refused while the database was down
+                await self._recover_deliveries()
+                self._healthy_since = time.monotonic()
+            await self._take_over(time.monotonic() - self._healthy_since)
             await self._every("recover_deliveries", pace.recover_every)
             await self._every("expire", EXPIRE_EVERY)
         except Exception:
@@ -71,16 +77,24 @@ class Worker:
             raise
         await asyncio.sleep(pace.takeover / 8)
 
-    async def _take_over(self) -> None:
+    async def _take_over(self, healthy_for: float) -> None:
+        """Silence counts only while the database is up, since in an outage all are silent."""
         upkeep, limit = self._bot.store.upkeep, self._bot.pace.takeover
-        self._healthy_since = self._healthy_since or time.monotonic()
-        # After a database outage everyone has been silent, so all get time to speak first.
-        can_judge = time.monotonic() - self._healthy_since > limit
-        for other in await upkeep.workers():
-            silent = other.seen_at and (real_time() - other.seen_at).total_seconds() > limit
-            if other.id != self._engine.id and (other.seen_at is None or (silent and can_judge)):
-                await self._engine.take_over(other.id)
-                await upkeep.bury(other)
+        owners = await self._engine.ledger.owners()  # first, since a process beats before it works
+        workers = {worker.id: worker for worker in await upkeep.workers()}
+        for other in (owners | workers.keys()) - {self._engine.id}:
+            worker = workers.get(other)  # None if it was buried, and worked again before it beat
+            seen_at = worker.seen_at if worker else NEVER
+            if seen_at and min((real_time() - seen_at).total_seconds(), healthy_for) <= limit:
+                continue
+            log.info("taking over from the process %s", other)
+            await self._engine.take_over(other)
+            await self._recover_deliveries()
+            if worker:
+                await upkeep.bury(worker)
+
+    async def _recover_deliveries(self) -> None:
+        await self._engine.enqueue(Task("recover_deliveries", Lane.EVENTS, uuid4().hex))
 
     async def _every(self, name: str, seconds: float) -> None:
         """The key is the same in every process, so one of them runs it."""
