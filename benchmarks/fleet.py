@@ -1,0 +1,188 @@
+"""Real `flakebot serve` processes, a database and the sandbox, for benchmarks and tests."""
+
+import asyncio
+import json
+import os
+import shutil
+import signal
+import subprocess
+import sys
+import tempfile
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
+from contextlib import asynccontextmanager, contextmanager
+from dataclasses import asdict
+from datetime import timedelta
+from inspect import isawaitable
+from pathlib import Path
+from typing import Any
+
+from bot.sandbox import Sandbox
+from bot.store import Store
+from bot.store.database import Database, parse_url
+from bot.workflows.context import real_time
+from bot.workflows.ledger import Ledger
+from bot.workflows.pacing import Pace
+
+BRISK = Pace(write_gap=0, edit_gap=0, bump_gap=0, retry=0.1, poll=0.1, takeover=5, recover_every=3)
+PATIENCE = 180  # seconds
+SOON = timedelta(seconds=45)  # longer than any wait but those for a bump and for the next hour
+POSTGRES = max(Path("/usr/lib/postgresql").glob("*/bin/initdb"), default=shutil.which("initdb"))
+
+
+async def until(holds: Callable[[], object | Awaitable[object]], every: float = 0.02) -> None:
+    async with asyncio.timeout(PATIENCE):
+        while not (await answer if isawaitable(answer := holds()) else answer):  # noqa: ASYNC110
+            await asyncio.sleep(every)
+
+
+class Postgres:
+    """A cluster with the default settings, which listens only on a socket in its own folder."""
+
+    def __init__(self, folder: Path) -> None:
+        self.url = f"postgresql://postgres@/postgres?host={folder}"
+        self._folder = folder
+        self._owner = "postgres" if os.geteuid() == 0 else None  # it refuses to run as root
+        if self._owner:
+            shutil.chown(folder, self._owner)
+        self._run("initdb", "--username=postgres", "--auth=trust", "--encoding=UTF8", "--no-sync")
+
+    def start(self) -> None:
+        folder = self._folder
+        self._run("pg_ctl", "start", f"--log={folder}/log", f"--options=-h '' -k {folder}")
+
+    def crash(self) -> None:
+        if (self._folder / "postmaster.pid").exists():
+            self._run("pg_ctl", "stop", "--mode=immediate")
+
+    def _run(self, program: str, *arguments: str) -> None:
+        command = [Path(str(POSTGRES)).with_name(program), f"--pgdata={self._folder}", *arguments]
+        subprocess.run(command, check=True, stdout=subprocess.DEVNULL, cwd="/", user=self._owner)
+
+
+@contextmanager
+def open_postgres() -> Iterator[Postgres]:
+    with tempfile.TemporaryDirectory(prefix="flakebot-pg-") as folder:
+        cluster = Postgres(Path(folder))
+        try:
+            cluster.start()
+            yield cluster
+        finally:
+            cluster.crash()
+
+
+class Server:
+    def __init__(self, process: asyncio.subprocess.Process, output: Path) -> None:
+        self.process = process
+        self.output = output
+        self.url = ""
+
+    def records(self) -> list[dict[str, Any]]:
+        """Its log so far. Raises if a line is not JSON."""
+        return [json.loads(line) for line in self.output.read_text().split("\n")[:-1]]
+
+    def peak_megabytes(self) -> float:
+        status = Path(f"/proc/{self.process.pid}/status").read_text()
+        return int(status.partition("VmHWM:")[2].split()[0]) * 1024 / 1e6
+
+    def cpu_seconds(self) -> float:
+        fields = Path(f"/proc/{self.process.pid}/stat").read_text().rpartition(")")[2].split()
+        return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
+
+    async def end(self, how: signal.Signals = signal.SIGKILL) -> int:
+        if self.process.returncode is None:
+            self.process.send_signal(how)
+        return await self.process.wait()
+
+    async def listening(self) -> None:
+        def has_said_so() -> bool:
+            output = self.output.read_text()
+            if self.process.returncode is not None:
+                raise RuntimeError(f"the server did not start:\n{output}")
+            self.url = output.partition("listening on ")[2].partition('"')[0]
+            return bool(self.url)
+
+        await until(has_said_so)
+
+
+class Fleet:
+    def __init__(self, sandbox: Sandbox, database_url: str, folder: Path, pace: Pace) -> None:
+        self.sandbox = sandbox
+        self.folder = folder
+        self.pace = pace
+        self.servers: list[Server] = []
+        self.store = Store(Database(parse_url(database_url)))
+        self.ledger = Ledger(parse_url(database_url))
+        self._database_url = database_url
+
+    async def start(self, role: str = "all", *, replacing: Server | None = None) -> Server:
+        """Webhooks go to each server in turn, even a dead one, until another replaces it."""
+        arguments = [json.dumps(asdict(self.pace)), "--host=127.0.0.1", f"--role={role}"]
+        server = await self.launch("benchmarks.fleet_server", *arguments)
+        if replacing:
+            self.sandbox.webhook_urls.remove(f"{replacing.url}/webhook")
+        if role != "worker":
+            self.sandbox.webhook_urls.append(f"{server.url}/webhook")
+        return server
+
+    async def launch(self, module: str, *arguments: str) -> Server:
+        """Takes nothing from this environment, and so reaches nothing real."""
+        environment = self.sandbox.environment | {
+            "DATABASE_URL": self._database_url,
+            "PORT": "0",
+            "PYTHONPATH": str(Path(__file__).parent.parent),
+        }
+        with tempfile.NamedTemporaryFile(suffix=".log", dir=self.folder, delete=False) as output:
+            process = await asyncio.create_subprocess_exec(
+                *(sys.executable, "-m", module, *arguments),
+                env=environment,
+                cwd=self.folder,
+                stdout=output.file,
+                stderr=output.file,
+            )
+        self.servers.append(server := Server(process, Path(output.name)))
+        await server.listening()
+        return server
+
+    async def settle(self) -> None:
+        await until(self._idle, every=0.1)
+
+    async def set_aside(self) -> list[str]:
+        chores, tasks = await self.store.chores.set_aside(), await self.ledger.failed()
+        return [f"{c.kind} {c.subject}: {c.error}" for c in chores] + [str(t) for t in tasks]
+
+    async def close(self) -> None:
+        for server in self.servers:
+            await server.end()
+        self.ledger.close()
+        await self.store.db.close()
+
+    async def _idle(self) -> bool:
+        for _ in range(2):  # work may pass from one place to another between two looks
+            await self.sandbox.idle()
+            chores, _ = await self.store.chores.backlog(real_time() + SOON)
+            if chores or not await self.ledger.idle():
+                return False
+        return True
+
+
+@asynccontextmanager
+async def open_fleet(database_url: str, folder: Path, pace: Pace = BRISK) -> AsyncIterator[Fleet]:
+    async with Sandbox() as sandbox:
+        fleet = Fleet(sandbox, database_url, folder, pace)
+        try:
+            yield fleet
+        finally:
+            await fleet.close()
+
+
+@contextmanager
+def scratch(database: str) -> Iterator[tuple[str, Path, Postgres | None]]:
+    """The URL of an empty "sqlite" or "postgres" database, a folder, and the cluster if any."""
+    with tempfile.TemporaryDirectory(prefix="flakebot-") as folder:
+        if database == "sqlite":
+            yield f"sqlite:///{folder}/flakebot.sqlite", Path(folder), None
+        elif POSTGRES is None:
+            sys.exit("PostgreSQL's initdb is not installed")
+        else:
+            with open_postgres() as cluster:
+                yield cluster.url, Path(folder), cluster
