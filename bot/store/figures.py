@@ -1,0 +1,295 @@
+"""What flakes cost, and how flakebot's verdicts fared. The database does the counting.
+
+Everything counts jobs, so that one cause in sixty tests is one occurrence.
+"""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from datetime import UTC, date, datetime
+from typing import Any
+
+from sqlalchemy import (
+    ColumnElement,
+    Date,
+    Integer,
+    Select,
+    Subquery,
+    case,
+    exists,
+    extract,
+    func,
+    or_,
+    select,
+)
+from sqlalchemy.orm import QueryableAttribute, aliased
+
+from bot.policy.history import RerunResult
+from bot.policy.jobs import Outcome
+from bot.policy.verdicts import IssueState, Verdict
+from bot.store.jobs import OF_RUN, execution
+from bot.store.scoped import Scoped
+from bot.store.sightings import Seen
+from bot.store.tables import Effect, Issue, JobRow, RunRow, Sighting
+
+EVER = datetime(2000, 1, 1, tzinfo=UTC)
+
+_EXPECTED = {  # of a rerun. The verdicts that are missing promise nothing
+    Verdict.KNOWN_FLAKE: RerunResult.PASSED,
+    Verdict.INFRASTRUCTURE: RerunResult.PASSED,
+    Verdict.NEW: RerunResult.SAME,
+    Verdict.BROKEN_ON_BASE: RerunResult.SAME,
+    Verdict.ALREADY_FIXED: RerunResult.SAME,
+}
+_OPPOSITE = {RerunResult.PASSED: RerunResult.SAME, RerunResult.SAME: RerunResult.PASSED}
+_IS_FLAKE = Issue.known & Issue.state.not_in([IssueState.MOVED, IssueState.DELETED])
+_WORST_RERUN = func.max(Sighting.rerun).label("rerun")  # "same" sorts last: one repeat decides
+
+
+@dataclass(frozen=True, slots=True)
+class Cost:
+    """A failure that was waived, or that recovered in its job, blocks no PR and costs no time."""
+
+    occurrences: int = 0
+    pulls_blocked: int = 0
+    minutes_lost: int = 0
+    waived: int = 0
+    reruns: int = 0
+    reruns_passed: int = 0
+    last_seen: datetime | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class RankedFlake:
+    number: int
+    title: str
+    state: IssueState
+    cost: Cost
+
+
+@dataclass(frozen=True, slots=True)
+class Recurrence:
+    """A cause that has no issue."""
+
+    latest: Seen
+    cost: Cost
+
+
+@dataclass(frozen=True, slots=True)
+class Record:
+    """The jobs that were given one verdict, and what their first reruns did."""
+
+    verdict: Verdict
+    given: int = 0
+    passed: int = 0
+    failed_the_same: int = 0
+    failed_otherwise: int = 0
+
+    @property
+    def expects(self) -> RerunResult | None:
+        return _EXPECTED.get(self.verdict)
+
+    @property
+    def borne_out(self) -> int:
+        return self._count(self.expects)
+
+    @property
+    def contradicted(self) -> int:
+        return self._count(self.expects and _OPPOSITE[self.expects])
+
+    def _count(self, result: RerunResult | None) -> int:
+        counts = {RerunResult.PASSED: self.passed, RerunResult.SAME: self.failed_the_same}
+        return counts[result] if result else 0
+
+
+class Figures(Scoped):
+    async def ranking(self, since: datetime, limit: int, offset: int = 0) -> list[RankedFlake]:
+        """By PRs blocked, then by time lost. Open flakes that have not occurred come last."""
+        costs = self._costs(Sighting.issue, since, Sighting.counted).subquery()
+        query = (
+            select(Issue.number, Issue.title, Issue.state, *costs.c[1:])
+            .outerjoin(costs, costs.c.subject == Issue.number)
+            .where(Issue.repository_id == self.repository_id, _IS_FLAKE)
+            .where(costs.c.subject.is_not(None) | (Issue.state == IssueState.OPEN))
+            .order_by(*_costliest(costs), Issue.number.desc())
+        )
+        rows = await self.db.rows(query.limit(limit).offset(offset))
+        return [RankedFlake(row.number, row.title, row.state, _cost(row)) for row in rows]
+
+    async def open_flakes(self) -> int:
+        query = select(func.count()).where(Issue.repository_id == self.repository_id, _IS_FLAKE)
+        return await self.db.one(query.where(Issue.state == IssueState.OPEN))
+
+    async def total(self, since: datetime) -> Cost:
+        """Of all flakes together: a job or a PR that two of them struck counts once."""
+        rows = await self.db.rows(self._costs(Sighting.repository_id, since, self._of_flakes()))
+        return _cost(rows[0]) if rows else Cost()
+
+    async def costs(self, issues: Collection[int], since: datetime) -> dict[int, Cost]:
+        query = self._costs(Sighting.issue, since, Sighting.counted, Sighting.issue.in_(issues))
+        found = {row.subject: _cost(row) for row in await self.db.rows(query)}
+        return {issue: found.get(issue, Cost()) for issue in issues}
+
+    async def daily_totals(self, since: datetime) -> dict[date, int]:
+        """The occurrences of all flakes on each day (UTC) that had any."""
+        rows = await self._daily(Sighting.repository_id, since, self._of_flakes())
+        return {day: jobs for _, day, jobs in rows}
+
+    async def daily(self, issues: Collection[int], since: datetime) -> dict[int, dict[date, int]]:
+        found: dict[int, dict[date, int]] = {issue: {} for issue in issues}
+        among = Sighting.counted & Sighting.issue.in_(issues)
+        for issue, day, jobs in await self._daily(Sighting.issue, since, among):
+            found[issue][day] = jobs
+        return found
+
+    async def recurrences(self, since: datetime, limit: int) -> list[Recurrence]:
+        """Causes that struck two PRs, or a base twice, or one of each. The costliest first."""
+        later = aliased(Sighting)
+        since_given_an_issue = exists().where(
+            later.repository_id == self.repository_id,
+            later.cause_key == Sighting.cause_key,
+            later.at > Sighting.at,
+            later.issue.is_not(None),
+        )
+        homeless = Sighting.issue.is_(None) & Sighting.claim.is_not(None) & ~since_given_an_issue
+        costs = self._costs(Sighting.cause_key, since, homeless).subquery()
+        query = select(costs).where(costs.c.places > 1).order_by(*_costliest(costs), "subject")
+        rows = await self.db.rows(query.limit(limit))
+        latest = {seen.sighting.id: seen for seen in await self._seen([r.sample for r in rows])}
+        return [Recurrence(latest[row.sample], _cost(row)) for row in rows if row.sample in latest]
+
+    async def record(self, since: datetime) -> list[Record]:
+        """One for each verdict, as it stood before any rerun. None made in hindsight counts."""
+        jobs = self._claims(since)
+        results = (func.count().filter(jobs.c.rerun == result) for result in RerunResult)
+        query = select(jobs.c.claim, func.count(), *results).group_by(jobs.c.claim)
+        found = {row[0]: Record(*row) for row in await self.db.rows(query)}
+        doubted = select(func.count()).where(
+            JobRow.repository_id == self.repository_id,
+            JobRow.started_at >= since,
+            JobRow.outcome == Outcome.FAILED,
+            JobRow.doubt.is_not(None),
+            ~JobRow.historic,
+        )
+        found[Verdict.UNKNOWN] = Record(Verdict.UNKNOWN, await self.db.one(doubted))
+        return [found.get(verdict, Record(verdict)) for verdict in Verdict]
+
+    async def contradictions(self, since: datetime, limit: int) -> list[Seen]:
+        """The newest first."""
+        wrong = [
+            (Sighting.claim == verdict) & (Sighting.rerun == _OPPOSITE[expected])
+            for verdict, expected in _EXPECTED.items()
+        ]
+        jobs = self._claims(since, or_(*wrong))
+        query = select(jobs.c.sample).order_by(jobs.c.at.desc(), jobs.c.sample).limit(limit)
+        return await self._seen(await self.db.all(query))
+
+    async def first_job_at(self) -> datetime | None:
+        query = select(JobRow.started_at).where(JobRow.repository_id == self.repository_id)
+        return await self.db.first(query.order_by(JobRow.started_at))
+
+    def _costs(
+        self, subject: QueryableAttribute[Any], since: datetime, *conditions: Any
+    ) -> Select[*tuple[Any, ...]]:
+        jobs = (
+            self._select(
+                since,
+                subject.label("subject"),
+                Sighting.job_id,
+                func.min(Sighting.id).label("sample"),
+                func.max(Sighting.at).label("at"),
+                func.max(Sighting.pull).label("pull"),
+                _any(Sighting.base.is_not(None)).label("on_base"),
+                _any(Sighting.effect == Effect.FAILED).label("failed"),
+                _any(Sighting.effect == Effect.WAIVED).label("waived"),
+                _WORST_RERUN,
+            )
+            .where(*conditions)
+            .group_by(subject, Sighting.job_id)
+            .subquery()
+        )
+        pulls, runs = func.count(jobs.c.pull.distinct()), func.count(JobRow.run_key.distinct())
+        return (
+            select(
+                jobs.c.subject,
+                func.count().label("occurrences"),
+                pulls.filter(jobs.c.failed).label("pulls_blocked"),
+                func.sum(self._seconds()).filter(jobs.c.failed).label("seconds"),
+                func.count().filter(jobs.c.waived).label("waived"),
+                func.count(jobs.c.rerun).label("reruns"),
+                func.count().filter(jobs.c.rerun == RerunResult.PASSED).label("reruns_passed"),
+                func.max(jobs.c.at).label("last_seen"),
+                func.max(jobs.c.sample).label("sample"),
+                (pulls.filter(~jobs.c.on_base) + runs.filter(jobs.c.on_base)).label("places"),
+            )
+            .join(JobRow, JobRow.id == jobs.c.job_id)
+            .group_by(jobs.c.subject)
+        )
+
+    def _claims(self, since: datetime, *conditions: ColumnElement[bool]) -> Subquery:
+        sample, at = func.min(Sighting.id).label("sample"), func.max(Sighting.at).label("at")
+        return (
+            self._select(since, Sighting.claim, sample, at, _WORST_RERUN)
+            .join(JobRow, JobRow.id == Sighting.job_id)
+            .where(~JobRow.historic)
+            .where(Sighting.effect == Effect.FAILED, Sighting.claim.is_not(None), *conditions)
+            .group_by(Sighting.job_id, Sighting.claim)
+            .subquery()
+        )
+
+    async def _daily(
+        self, subject: QueryableAttribute[Any], since: datetime, among: ColumnElement[bool]
+    ) -> Sequence[Any]:
+        day = func.date(Sighting.at, type_=Date)
+        query = self._select(since, subject, day, func.count(Sighting.job_id.distinct()))
+        return await self.db.rows(query.where(among).group_by(subject, day))
+
+    async def _seen(self, ids: Collection[int]) -> list[Seen]:
+        query = (
+            select(Sighting, JobRow, RunRow)
+            .join(JobRow, JobRow.id == Sighting.job_id)
+            .join(RunRow, OF_RUN)
+            .where(Sighting.id.in_(ids))
+            .order_by(Sighting.at.desc(), Sighting.id)
+        )
+        return [Seen(row, execution(job, run)) for row, job, run in await self.db.rows(query)]
+
+    def _select(self, since: datetime, *columns: Any) -> Select[*tuple[Any, ...]]:
+        ours = Sighting.repository_id == self.repository_id
+        return select(*columns).where(ours, Sighting.at >= since)
+
+    def _of_flakes(self) -> ColumnElement[bool]:
+        flakes = select(Issue.number).where(Issue.repository_id == self.repository_id, _IS_FLAKE)
+        return Sighting.counted & Sighting.issue.in_(flakes)
+
+    def _seconds(self) -> ColumnElement[int]:
+        """`Execution.seconds`, in SQL."""
+        start, end = JobRow.started_at, JobRow.completed_at
+        whole: ColumnElement[Any] = (
+            func.round((func.julianday(end) - func.julianday(start)) * 86400, 3)
+            if self.db.is_sqlite
+            else func.floor(extract("epoch", end) - extract("epoch", start))
+        )
+        return case((end > start, whole.cast(Integer)), else_=0)
+
+
+def _any(condition: ColumnElement[bool]) -> ColumnElement[bool]:
+    return func.count().filter(condition) > 0
+
+
+def _costliest(costs: Subquery) -> list[ColumnElement[Any]]:
+    columns = (costs.c.pulls_blocked, costs.c.seconds, costs.c.occurrences)
+    return [func.coalesce(column, 0).desc() for column in columns]
+
+
+def _cost(row: Any) -> Cost:
+    if row.occurrences is None:
+        return Cost()
+    return Cost(
+        row.occurrences,
+        row.pulls_blocked,
+        round((row.seconds or 0) / 60),
+        row.waived,
+        row.reruns,
+        row.reruns_passed,
+        row.last_seen,
+    )
