@@ -63,6 +63,11 @@ class Connection:
         renewed = self._limit.reset_datetime.timestamp() <= time.time()
         return self._limit.limit if renewed else self._limit.remaining
 
+    @property
+    def share_remaining(self) -> float:
+        """Of this hour's calls. All of them, where GitHub has named no limit."""
+        return (self.remaining or 0) / self._limit.limit if self._limit and self._limit.limit else 1
+
     def url(self, template: str, **values: Any) -> str:
         """Expand a URI template, which escapes each value and omits those that are None."""
         return sansio.format_url(template, values, base_url=str(self._api))

@@ -5,6 +5,7 @@ from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager, suppress
 from datetime import UTC, datetime
 from typing import Self, TypeAlias
+from urllib.parse import quote
 
 import aiohttp
 from cachetools import TTLCache
@@ -28,6 +29,7 @@ from bot.github.models import (
     PullRequest,
     Repository,
     Role,
+    Status,
     WorkflowJob,
     WorkflowRun,
 )
@@ -65,6 +67,11 @@ class RepoClient:
     def budget(self) -> int | None:
         """The calls left this hour, if GitHub has said."""
         return self._api.connection.remaining
+
+    @property
+    def budget_share(self) -> float:
+        """The share of this hour's calls that is left."""
+        return self._api.connection.share_remaining
 
     async def repository(self) -> Repository:
         return await self._api.repository()
@@ -191,6 +198,14 @@ class RepoClient:
             raise ValueError(f"{head!r} is not a head of the form OWNER:BRANCH")
         return self._api.each(PullRequest, "/pulls", state=state, head=head)
 
+    async def pulls_changed_since(self, since: datetime) -> AsyncIterator[PullRequest]:
+        """Open or not, the most recently changed first."""
+        order = {"sort": "updated", "direction": "desc"}
+        async for pull in self._api.each(PullRequest, "/pulls", None, state="all", **order):
+            if pull.updated_at < since:
+                return
+            yield pull
+
     async def pull_files(self, number: int) -> list[str]:
         """The paths that a PR touches, old names included. GitHub lists 3,000 files at most."""
         return [
@@ -243,6 +258,16 @@ class RepoClient:
     async def check_run(self, check_run_id: int) -> CheckRun:
         return (await self._api.get(f"/check-runs/{check_run_id}", cached=False)).parse(CheckRun)
 
+    def check_runs(self, sha: str) -> AsyncIterator[CheckRun]:
+        """The latest of each check on a commit."""
+        return self._api.each(CheckRun, f"/commits/{quote(sha, safe='')}/check-runs", "check_runs")
+
+    async def statuses(self, sha: str) -> list[Status]:
+        """The latest of each context on a commit."""
+        path = f"/commits/{quote(sha, safe='')}/status"
+        listed = self._api.each(Status, path, "statuses")
+        return [status.model_copy(update={"sha": sha}) async for status in listed]
+
     async def annotations(self, check_run_id: int) -> list[Annotation]:
         path = f"/check-runs/{check_run_id}/annotations"
         return [annotation async for annotation in self._api.each(Annotation, path)]
@@ -251,11 +276,15 @@ class RepoClient:
         return (await self._api.get(f"/actions/runs/{run_id}")).parse(WorkflowRun)
 
     async def runs(
-        self, *, created_since: datetime | None = None, head_sha: str | None = None
+        self,
+        *,
+        created_since: datetime | None = None,
+        created_until: datetime | None = None,
+        head_sha: str | None = None,
     ) -> AsyncIterator[WorkflowRun]:
         """Newest first. A search ends at 1,000 runs, so the next starts where it stopped."""
         since = _timestamp(created_since)
-        created = since and f">={since}"
+        created = _between(since, _timestamp(created_until))
         seen: set[int] = set()
         while True:
             listed, before = 0, len(seen)
@@ -271,7 +300,7 @@ class RepoClient:
             oldest = _timestamp(run.created_at)
             if len(seen) == before:
                 raise GitHubError(0, f"GitHub cannot list past the 1,000 runs created at {oldest}")
-            created = f"{since}..{oldest}" if since else f"<={oldest}"
+            created = _between(since, oldest)
 
     async def job(self, job_id: int) -> WorkflowJob:
         return (await self._api.get(f"/actions/jobs/{job_id}", cached=False)).parse(WorkflowJob)
@@ -299,6 +328,13 @@ class RepoClient:
 
     async def rerun_failed_jobs(self, run_id: int) -> None:
         await self._api.write("POST", f"/actions/runs/{run_id}/rerun-failed-jobs")
+
+
+def _between(since: str | None, until: str | None) -> str | None:
+    """In GitHub's search syntax, with both ends included."""
+    if since and until:
+        return f"{since}..{until}"
+    return f">={since}" if since else until and f"<={until}"
 
 
 def _timestamp(moment: datetime | None) -> str | None:

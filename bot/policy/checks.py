@@ -13,6 +13,7 @@ _GATE_NAME = re.compile(
     re.IGNORECASE,
 )
 _GATE_SECONDS = 90
+_TROUBLE = (Outcome.FAILED, Outcome.CANCELLED)
 
 
 @dataclass(slots=True)
@@ -22,6 +23,7 @@ class Standing:
     unfinished: list[Execution] = field(default_factory=list)
     passed: int = 0
     running: int = 0
+    held: int = 0  # runs that await approval
     rerunning: set[int] = field(default_factory=set)  # ids of failed jobs that are being rerun
     silent_runs: list[Run] = field(default_factory=list)  # ended badly with no job to show for it
 
@@ -32,13 +34,16 @@ def standing(executions: Iterable[Execution], runs: Iterable[Run] = ()) -> Stand
     for execution in sorted(executions, key=lambda e: e.order):
         by_check[execution.check].append(execution)
 
+    begun = {
+        e.run.key for jobs in by_check.values() for e in jobs if e.job.outcome is not Outcome.HELD
+    }
     busy_runs, troubled_runs = set(), set()
     for jobs in by_check.values():
         latest = _latest_finished(jobs)
         running = [job for job in jobs if _still_running(job, jobs)]
         result.running += bool(running)
         busy_runs |= {job.run.key for job in running}
-        troubled_runs |= {job.run.key for job in jobs if _troubled(job)}
+        troubled_runs |= {job.run.key for job in jobs if job.job.outcome in _TROUBLE}
         for execution in latest:
             _place(result, execution, again=bool(running))
 
@@ -46,7 +51,9 @@ def standing(executions: Iterable[Execution], runs: Iterable[Run] = ()) -> Stand
     for run in newest.values():
         if run.outcome is Outcome.RUNNING and run.key not in busy_runs:
             result.running += 1
-        elif run.outcome is Outcome.FAILED and run.key not in troubled_runs:
+        elif run.outcome is Outcome.HELD and run.key not in begun:
+            result.held += 1
+        elif run.outcome in _TROUBLE and run.key not in troubled_runs:
             result.silent_runs.append(run)
     return result
 
@@ -98,7 +105,7 @@ def _is_rerun(first: Execution, second: Execution) -> bool:
 
 def _latest_finished(jobs: Sequence[Execution]) -> list[Execution]:
     """Several, when jobs of one attempt share a name. A later skip hides no earlier result."""
-    ended = [e for e in jobs if e.job.outcome not in (Outcome.RUNNING, Outcome.SKIPPED)]
+    ended = [e for e in jobs if e.passed or e.job.outcome in _TROUBLE]
     if not ended:
         return []
     newest = ended[-1]
@@ -112,7 +119,7 @@ def _still_running(job: Execution, jobs: Sequence[Execution]) -> bool:
     if job.job.outcome is not Outcome.RUNNING:
         return False
     if run.attempt > job.job.attempt or (
-        run.attempt == job.job.attempt and run.outcome is not Outcome.RUNNING
+        run.attempt == job.job.attempt and run.outcome not in (Outcome.RUNNING, Outcome.HELD)
     ):
         return False
     return not any(
@@ -124,10 +131,6 @@ def _still_running(job: Execution, jobs: Sequence[Execution]) -> bool:
     )
 
 
-def _troubled(job: Execution) -> bool:
-    return job.job.outcome in (Outcome.FAILED, Outcome.CANCELLED)
-
-
 def _place(result: Standing, execution: Execution, *, again: bool) -> None:
     run = execution.run
     if execution.passed:
@@ -136,7 +139,7 @@ def _place(result: Standing, execution: Execution, *, again: bool) -> None:
         if not again:
             result.unfinished.append(execution)
     elif run.outcome is Outcome.PASSED and run.attempt == execution.last_attempt:
-        result.tolerated.append(execution)
+        result.tolerated.append(execution)  # continue-on-error
     else:
         result.failed.append(execution)
         if again:

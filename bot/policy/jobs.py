@@ -10,7 +10,8 @@ class Outcome(StrEnum):
     PASSED = "passed"
     FAILED = "failed"
     CANCELLED = "cancelled"  # did not finish; examining it may show a timeout, which is a failure
-    SKIPPED = "skipped"  # also neutral, stale and awaiting approval: neither a pass nor a failure
+    SKIPPED = "skipped"  # also neutral and stale: neither a pass nor a failure
+    HELD = "held"  # awaits a person's approval
 
 
 @dataclass(frozen=True, slots=True)

@@ -46,6 +46,7 @@ class Result:
     labels: Sequence[str] = ()  # of the runner; a rerun keeps them
     annotations: Sequence[Annotation | str] = ()  # Actions
     continue_on_error: bool = False  # Actions: the run succeeds regardless
+    needs_the_rest: bool = False  # Actions: it starts only now, as a job with `needs` does
     tests: Sequence[Case] = ()  # Jenkins and CircleCI
     unstable: bool = False  # Jenkins: tests failed, but the build went on
     parallel: Sequence["Result"] = ()  # Jenkins and CircleCI: the other stages or nodes

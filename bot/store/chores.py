@@ -66,10 +66,14 @@ class Chores:
     async def set_aside(self) -> list[Chore]:
         return await self.db.all(select(Chore).where(Chore.due_at.is_(None)))
 
+    async def failing(self) -> list[Chore]:
+        """Those whose last try failed, set aside or not."""
+        return await self.db.all(select(Chore).where(Chore.attempts > 0))
+
     async def revive(self, now: datetime) -> int:
-        """Tries again all that was set aside. Returns how many chores that is."""
+        """Tries again all that is failing. Returns how many chores that is."""
         return await self.db.write(
-            update(Chore).where(Chore.due_at.is_(None)).values(due_at=now, attempts=0)
+            update(Chore).where(Chore.attempts > 0).values(due_at=now, attempts=0)
         )
 
 

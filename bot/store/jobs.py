@@ -21,11 +21,11 @@ class Jobs(Scoped):
     async def record_run(self, run: Run) -> None:
         """A run only moves forward: to a later attempt, or from running to its end."""
         insert = self.db.insert(RunRow).values(repository_id=self.repository_id, **asdict(run))
-        # A skipped run may await approval, and a pass may be one stage of a build that fails.
+        undecided = [Outcome.RUNNING, Outcome.HELD, Outcome.SKIPPED]
         replaces = {
             Outcome.RUNNING: [],
-            Outcome.FAILED: [Outcome.RUNNING, Outcome.SKIPPED, Outcome.PASSED],
-        }.get(run.outcome, [Outcome.RUNNING, Outcome.SKIPPED])
+            Outcome.FAILED: [*undecided, Outcome.PASSED],  # a stage may pass in a build that fails
+        }.get(run.outcome, undecided)
         ends = RunRow.outcome.in_(replaces)
         later = or_(RunRow.attempt < run.attempt, and_(RunRow.attempt == run.attempt, ends))
         await self.db.write(

@@ -17,6 +17,7 @@ MAX_ROWS = 20
 class Check:
     name: str
     url: str
+    rerunnable: bool = True
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,6 +50,7 @@ class Status:
     rerunning: int = 0
     being_read: int = 0
     unfinished: int = 0
+    held: int = 0
     gates: Sequence[Check] = ()
     tolerated: Sequence[Check] = ()
     ignored: int = 0
@@ -56,7 +58,7 @@ class Status:
 
     @property
     def settled(self) -> bool:
-        return not (self.running or self.rerunning or self.being_read)
+        return not (self.running or self.rerunning or self.being_read or self.held)
 
     @property
     def gist(self) -> str:
@@ -90,15 +92,19 @@ def status_comment(status: Status) -> str:
             rows=rows[:shown],
             hidden=len(rows[shown:]),
             evidence=[row for row in rows[:evidenced] if row.first.failure],
-            worth_a_retest=any(_may_pass(row.first.judgement.verdict) for row in rows),
+            worth_a_retest=any(map(_may_pass, status.findings)),
+            not_rerunnable=list(
+                {f.check.name: f.check for f in status.findings if not f.check.rerunnable}.values()
+            ),
         )
         if len(body) <= MAX_BODY:
             break
     return f"{markers.STATUS}\n{body}"
 
 
-def _may_pass(verdict: Verdict) -> bool:
-    return verdict not in (Verdict.BROKEN_ON_BASE, Verdict.ALREADY_FIXED)
+def _may_pass(finding: Finding) -> bool:
+    hopeless = (Verdict.BROKEN_ON_BASE, Verdict.ALREADY_FIXED)
+    return finding.check.rerunnable and finding.judgement.verdict not in hopeless
 
 
 def _rows(findings: Sequence[Finding]) -> list[Row]:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 
+from bot.ci.other import OtherChecks
 from bot.logs import Kind
 from bot.policy.checks import Standing, is_gate, standing
 from bot.policy.jobs import Execution, Run
@@ -135,6 +136,7 @@ async def _status(repo: Repo, pull: Pull) -> tuple[Status, list[Execution]]:
         rerunning=len(checks.rerunning),
         being_read=results.being_read,
         unfinished=len(checks.unfinished) + len(checks.silent_runs),
+        held=checks.held,
         gates=[_check(job) for job in results.gates],
         tolerated=[_check(job) for job in checks.tolerated],
         ignored=results.ignored,
@@ -171,4 +173,5 @@ def _findings(repo: Repo, job: Execution, sightings: Sequence[Sighting]) -> list
 
 
 def _check(job: Execution) -> Check:
-    return Check(job.job.name + (" (merge queue)" if job.run.queued else ""), job.job.url)
+    name = job.job.name + (" (merge queue)" if job.run.queued else "")
+    return Check(name, job.job.url, rerunnable=job.run.provider != OtherChecks.name)

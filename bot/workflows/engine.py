@@ -33,6 +33,7 @@ VERSION = "1"  # DBOS would use a hash of the code, and strand the queue at each
 LIMITS: dict[Lane, dict[str, Any]] = {
     Lane.EVENTS: {"worker_concurrency": 16},
     Lane.LOGS: {"worker_concurrency": 8, "partition_worker_concurrency": 4},
+    Lane.HISTORY: {"worker_concurrency": 2, "partition_concurrency": 1},
     Lane.REPOSITORIES: {"worker_concurrency": 32, "partition_concurrency": 1},
 }
 
@@ -106,7 +107,7 @@ class Engine:
         }
         if task.delay:
             options["delay_seconds"] = task.delay
-        if task.lane is Lane.LOGS:
+        if task.lane in (Lane.LOGS, Lane.HISTORY):
             options["queue_partition_key"] = str(task.installation_id)
         elif task.lane is Lane.REPOSITORIES:
             # A deduplication id lapses when its task ends, which is just what is wanted here.

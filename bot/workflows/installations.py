@@ -1,8 +1,9 @@
 """Repositories coming and going."""
 
 from bot import github
+from bot.workflows import history
 from bot.workflows.context import Bot, Repo
-from bot.workflows.tasks import Chore, Lane, Task
+from bot.workflows.tasks import Chore
 
 
 async def meet(bot: Bot, installation_id: int, repository: github.Repository) -> Repo:
@@ -31,8 +32,7 @@ async def meet(bot: Bot, installation_id: int, repository: github.Repository) ->
 async def install(bot: Bot, installation_id: int, repository: github.Repository) -> None:
     repo = await reassign(await meet(bot, installation_id, repository), installation_id)
     await repo.mark(Chore.IMPORT, "")
-    arguments = {"repository_id": repo.id}
-    await bot.tasks.enqueue(Task("backfill", Lane.LOGS, str(repo.id), arguments, installation_id))
+    await history.begin(repo)
 
 
 async def reassign(repo: Repo, installation_id: int) -> Repo:

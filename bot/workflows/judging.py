@@ -102,7 +102,7 @@ async def _follow_up(
     for sighting in sightings:
         if (made := changes.get(sighting.id)) is None:
             continue
-        if sighting.judgement is None and sighting.effect is Effect.FAILED:
+        if sighting.judgement is None and sighting.effect is Effect.FAILED and not job.historic:
             repo.bot.metrics.verdicts.labels(made["judgement"].verdict).inc()
         issues |= {sighting.issue, made["issue"]} - {None}
         if made["judgement"].verdict is not Verdict.KNOWN_FLAKE:

@@ -7,7 +7,8 @@ import json
 from collections.abc import Iterable
 
 from bot import github
-from bot.ci import Report, job_from, report_from_check_run, run_from
+from bot.ci import Provider, Report, job_from, report_from_check_run, report_from_status, run_from
+from bot.ci.actions.provider import APP_SLUG
 from bot.policy.closing import closed_issues
 from bot.policy.jobs import Execution, Job, Outcome, Run
 from bot.policy.lifecycle import WINDOW
@@ -58,8 +59,7 @@ async def record_job(repo: Repo, job: Job) -> None:
 
 async def record_report(repo: Repo, report: Report) -> None:
     """A commit status, or a check run."""
-    provider = next(provider for provider in repo.bot.providers if provider.claims(report))
-    for run, job in await provider.find_jobs(repo.api, report):
+    for run, job in await _provider_of(repo, report).find_jobs(repo.api, report):
         await record_run(repo, run)
         await record_job(repo, job)
 
@@ -93,18 +93,46 @@ async def find_job(repo: Repo, check: github.CheckRun) -> Execution | None:
 
 
 async def catch_up(repo: Repo, sha: str) -> None:
-    """Asks GitHub for a commit's failed runs, of which flakebot may not have heard."""
-    known = {(run.key, run.attempt, run.outcome) for run in await repo.jobs.runs_on(sha)}
-    recorded = {(e.job.key, e.last_attempt) for e in await repo.jobs.on_commit(sha)}
+    """Asks GitHub for a commit's results, of which flakebot may not have heard."""
+    recorded = await repo.jobs.on_commit(sha)
+    await _catch_up_on_actions(repo, sha, recorded)
+
+    default = repo.record.default_branch
+    reports = [report_from_status(status, default) for status in await repo.api.statuses(sha)]
+    reports += [
+        report_from_check_run(check, default)
+        async for check in repo.api.check_runs(sha)
+        if check.app is None or check.app.slug != APP_SLUG
+    ]
+    for report in reports:
+        for run, job in await _provider_of(repo, report).find_jobs(repo.api, report):
+            if not any(e.job.key == job.key and _has_heard(e.job, job) for e in recorded):
+                await record_run(repo, run)
+                await record_job(repo, job)
+
+
+async def _catch_up_on_actions(repo: Repo, sha: str, recorded: Iterable[Execution]) -> None:
+    runs = {(run.key, run.attempt, run.outcome) for run in await repo.jobs.runs_on(sha)}
+    jobs = {(e.job.key, e.last_attempt) for e in recorded}
     async for listed in repo.api.runs(head_sha=sha):
         run = run_from(listed, repo.id)
-        news = (run.key, run.attempt, run.outcome) not in known
+        news = (run.key, run.attempt, run.outcome) not in runs
         if news:
             await record_run(repo, run)
         if news or run.outcome is not Outcome.PASSED:
             for job in map(job_from, await repo.api.jobs(listed.id)):
-                if (job.key, job.attempt) not in recorded:
+                if (job.key, job.attempt) not in jobs:
                     await record_job(repo, job)
+
+
+def _has_heard(recorded: Job, reported: Job) -> bool:
+    return recorded.outcome in (reported.outcome, Outcome.FAILED) or (
+        reported.outcome is Outcome.RUNNING
+    )
+
+
+def _provider_of(repo: Repo, report: Report) -> Provider:
+    return next(provider for provider in repo.bot.providers if provider.claims(report))
 
 
 async def ask_to_examine(repo: Repo, job_id: int, job: Job, *, occasion: str = "") -> None:

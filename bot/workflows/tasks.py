@@ -10,6 +10,7 @@ from bot.workflows import journal
 class Lane(StrEnum):
     EVENTS = "events"
     LOGS = "logs"  # a few at a time for each installation
+    HISTORY = "history"  # apart, so that no amount of it delays a live event
     REPOSITORIES = "repositories"  # one at a time for each repository
 
 
@@ -64,6 +65,7 @@ class Chore(StrEnum):
     RECONCILE = "reconcile"
     READ_BACKLOG = "read_backlog"
     ADOPT_COMMENT = "adopt_comment"  # a PR's number
+    BACKFILL = "backfill"  # how far back it has got
 
     @property
     def priority(self) -> int:

@@ -8,7 +8,7 @@ from datetime import datetime, timedelta
 from bot.github import RateLimited
 from bot.store import tables
 from bot.text.redaction import redact
-from bot.workflows import commenting, following, journal, judging, syncing
+from bot.workflows import commenting, following, history, journal, judging, syncing
 from bot.workflows.bumping import bump
 from bot.workflows.configuring import load_settings
 from bot.workflows.context import Bot, Repo
@@ -40,6 +40,7 @@ STEPS: dict[Chore, Callable[[Repo, str], Awaitable[datetime | None]]] = {
     Chore.RECONCILE: syncing.reconcile,
     Chore.READ_BACKLOG: syncing.read_backlog,
     Chore.ADOPT_COMMENT: commenting.adopt_comment,
+    Chore.BACKFILL: history.start_slice,
 }
 
 

@@ -35,12 +35,8 @@ _MODULES = {
 }
 
 NAMES = frozenset(_MODULES)
-MALFORMED = (
-    AttributeError,
-    KeyError,
-    TypeError,
-    ValueError,
-)  # what a body of the wrong shape raises
+# What a body of the wrong shape raises.
+MALFORMED = (AttributeError, KeyError, TypeError, ValueError)
 
 router = Router(*(module.router for module in _MODULES.values()))
 

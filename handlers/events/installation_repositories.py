@@ -20,9 +20,8 @@ class Payload(AppEvent):
 async def repositories_changed(event: Event, bot: Bot) -> None:
     """Import those that were added, and delete what is stored about the others."""
     payload = Payload.model_validate(event.data)
-    bot.github.forget(
-        payload.installation_id
-    )  # a token reaches only the repositories it was made for
+    # A token reaches only the repositories that it was made for.
+    bot.github.forget(payload.installation_id)
     for repository in payload.repositories_added:
         await install(bot, payload.installation_id, repository)
     for repository in payload.repositories_removed:

@@ -13,7 +13,7 @@ router = Router()
 
 
 class Payload(RepositoryEvent, Status):
-    pass
+    sha: str
 
 
 @router.register("status")

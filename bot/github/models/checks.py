@@ -99,10 +99,10 @@ class Branch(Model):
 
 
 class Status(Model):
-    """The payload of a `status` event."""
+    """The payload of a `status` event, or an entry of a commit's combined status."""
 
     id: int
-    sha: str
+    sha: str = ""  # only the event has it
     context: str
     state: str
     target_url: str = ""

@@ -172,6 +172,8 @@ class WorkflowRun(Run):
 
     def _job_ended(self, name: str, now: datetime) -> None:
         job = self.jobs[name]
+        if self.results[name].needs_the_rest:
+            job.check.started_at = now
         job.complete(self.results[name], self._end_time(name, job.check.started_at, now))
 
     def _attempt_ended(self) -> None:
