@@ -1,16 +1,11 @@
 """The server's settings, from the environment and from `.env`."""
 
-import base64
-import binascii
 import os
 import re
 import tempfile
 from pathlib import Path
 from typing import Self
 
-from cryptography.exceptions import UnsupportedAlgorithm
-from cryptography.hazmat.primitives.asymmetric.rsa import RSAPrivateKey
-from cryptography.hazmat.primitives.serialization import load_pem_private_key
 from pydantic import (
     BaseModel,
     ConfigDict,
@@ -26,18 +21,20 @@ from yarl import URL as WebURL  # noqa: N811
 
 from bot.ci import CircleCIServer, JenkinsServer
 from bot.store.database import parse_url
+from handlers import env_file
+from handlers.private_key import as_pem
 
-ENV_FILE = ".env"
 SQLITE_FILE = "flakebot.sqlite"
 GITHUB_API_URL = "https://api.github.com"
 CIRCLECI_URL = "https://circleci.com"
 
 _UNPREFIXED = ("PORT", "DATABASE_URL")
+_LONGEST_PATH = 1024  # any key is longer, and must not be quoted as a missing file
 _HOST = re.compile(r"[\w.:-]+", re.ASCII)
 
 
 class BadConfig(Exception):
-    """Its message names each variable that is wrong, and never shows a value."""
+    """Its message names each variable that is wrong, and shows no secret."""
 
 
 class Config(BaseModel):
@@ -100,28 +97,27 @@ class Config(BaseModel):
 
     @model_validator(mode="after")
     def _whole_credentials(self) -> Self:
-        source, key = "FLAKEBOT_PRIVATE_KEY", reveal(self.private_key)
-        if key is None and self.private_key_file:
-            source = "FLAKEBOT_PRIVATE_KEY_FILE"
-            try:
-                key = self.private_key_file.expanduser().read_text("utf-8-sig", errors="replace")
-            except OSError as error:
-                raise ValueError(f"{source}: {self.private_key_file}: {error.strerror}") from None
-        if key is not None:
-            self.private_key = SecretStr(_pem(key, source))
-        if (key is None) != (self.app_id is None):
-            missing, given = source, "FLAKEBOT_APP_ID"
-            if key is not None:
-                missing, given = given, missing
-            raise ValueError(f"{missing} is not set, though {given} is")
+        if self.private_key and self.private_key_file:
+            raise ValueError("set FLAKEBOT_PRIVATE_KEY or FLAKEBOT_PRIVATE_KEY_FILE, not both")
+        source = variable("private_key_file" if self.private_key_file else "private_key")
+        try:
+            key = (
+                _read(self.private_key_file) if self.private_key_file else reveal(self.private_key)
+            )
+            self.private_key = None if key is None else SecretStr(as_pem(key))
+        except ValueError as error:
+            raise ValueError(f"{source}: {error}") from None
+        if key and not self.app_id:
+            raise ValueError(f"FLAKEBOT_APP_ID is not set, though {source} is")
+        if self.app_id and not key:
+            raise ValueError(f"{source} is not set, though FLAKEBOT_APP_ID is")
         return self
 
 
 class _Environment(Config, BaseSettings):
     model_config = SettingsConfigDict(
         env_prefix="FLAKEBOT_",
-        env_file=ENV_FILE,
-        env_file_encoding="utf-8-sig",
+        env_file=env_file.NAME,
         env_ignore_empty=True,
         extra="ignore",
         # Or else the FLAKEBOT_PORT that Kubernetes sets for a service of that name is read.
@@ -138,7 +134,7 @@ class _Environment(Config, BaseSettings):
 
 def load_config() -> Config:
     try:
-        return _Environment()
+        return _Environment(_env_file_encoding=env_file.checked_encoding(Path(env_file.NAME)))
     except ValidationError as error:
         lines = []
         for fault in error.errors():
@@ -146,10 +142,8 @@ def load_config() -> Config:
             problem = fault["msg"].removeprefix("Value error, ")
             lines.append(f"{variable(field)}: {problem}" if field else problem)
         raise BadConfig("\n".join(lines)) from None
-    except (OSError, UnicodeDecodeError) as error:
-        raise BadConfig(
-            f"{ENV_FILE} cannot be read as UTF-8 text: {type(error).__name__}"
-        ) from None
+    except env_file.Unreadable as error:
+        raise BadConfig(str(error)) from None
 
 
 def variable(field: str) -> str:
@@ -176,21 +170,11 @@ def reveal(secret: SecretStr | None) -> str | None:
     return secret.get_secret_value() if secret else None
 
 
-def _pem(text: str, source: str) -> str:
-    """The key as PEM, whether it came as that, with `\\n` escapes, or in base64."""
-    text = text.strip().strip("'\"")
+def _read(key_file: Path) -> str:
+    if "-----BEGIN" in str(key_file) or len(str(key_file)) > _LONGEST_PATH:
+        raise ValueError("it must name a file; the key itself belongs in FLAKEBOT_PRIVATE_KEY")
     try:
-        if "-----BEGIN" not in text:
-            text = base64.b64decode("".join(text.split()), validate=True).decode()
-        text = text.replace("\\r", "").replace("\\n", "\n").replace("\r", "").strip() + "\n"
-        key = load_pem_private_key(text.encode(), None, unsafe_skip_rsa_key_validation=True)
-    except (binascii.Error, ValueError, TypeError, UnsupportedAlgorithm):
-        key = None
-    if not isinstance(key, RSAPrivateKey):
-        problem = "this is not the app's RSA private key, as PEM or in base64"
-        if text.startswith("-----BEGIN") and "-----END" not in text:
-            problem = f"the key is cut short; in {ENV_FILE}, a value of several lines needs quotes"
-        elif text.endswith(".pem"):
-            problem = "this is a file's name, which belongs in FLAKEBOT_PRIVATE_KEY_FILE"
-        raise ValueError(f"{source}: {problem}")
-    return text
+        data = key_file.expanduser().read_bytes()
+    except OSError as error:
+        raise ValueError(f"{key_file}: {error.strerror}") from None
+    return data.decode(env_file.encoding_of(data), errors="replace")

@@ -6,7 +6,12 @@ from pathlib import Path
 from sqlalchemy import URL
 
 # Each host sets its variable in every process.
-DISKLESS_HOSTS = {"DYNO": "Heroku", "GAE_INSTANCE": "App Engine", "K_SERVICE": "Cloud Run"}
+DISKLESS_HOSTS = {
+    "DYNO": "Heroku",
+    "GAE_ENV": "App Engine",
+    "GAE_INSTANCE": "App Engine",
+    "K_SERVICE": "Cloud Run",
+}
 CONTAINER_MARKS = (Path("/.dockerenv"), Path("/run/.containerenv"))
 
 

@@ -73,7 +73,7 @@ async def _serve(config: Config, host: str, role: Role) -> None:
     for signum in (signal.SIGINT, signal.SIGTERM):
         asyncio.get_running_loop().add_signal_handler(signum, stopping.set)
     async with run_server(config, host=host, role=role) as site:
-        log.info("listening on http://%s:%d", host, site.port)
+        log.info("listening on %s", _address(host, site.port))
         if site.awaits_setup:
             # Not through the log, which masks the token.
             click.echo(_invitation(site, "localhost" if host in _ANY_ADDRESS else host))
@@ -85,8 +85,12 @@ async def _serve(config: Config, host: str, role: Role) -> None:
         deadline.start()
 
 
+def _address(host: str, port: int) -> str:
+    return str(URL.build(scheme="http", host=host or "0.0.0.0", port=port))
+
+
 def _invitation(site: Site, host: str) -> str:
-    local = setup.link(site, str(URL.build(scheme="http", host=host, port=site.port)))
+    local = setup.link(site, _address(host, site.port))
     public = setup.link(site, site.config.public_url or "https://ITS-ADDRESS")
     return (
         "\nflakebot has no GitHub App yet. To register one, open this one-time link:\n\n"

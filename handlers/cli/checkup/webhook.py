@@ -24,7 +24,7 @@ async def check(github: GitHub, config: Config) -> AsyncIterator[Finding]:
         hook = await github.hook_config()
     except NotFound:
         hook = HookConfig()
-    yield _address(hook.url, config)
+    yield judge_address(hook.url, config)
     if not config.webhook_secret:
         yield fault(
             "FLAKEBOT_WEBHOOK_SECRET is not set, so every delivery is refused.",
@@ -40,7 +40,7 @@ async def check(github: GitHub, config: Config) -> AsyncIterator[Finding]:
     yield _deliveries(await _recent(github))
 
 
-def _address(url: str, config: Config) -> Finding:
+def judge_address(url: str, config: Config) -> Finding:
     wanted = registration.webhook_url(config.public_url or "https://YOUR-SERVER")
     mend = f"{PAGE}, tick Active and set the URL to {wanted}"
     if not url:

@@ -9,8 +9,8 @@ from aiohttp import web
 from yarl import URL
 
 from bot.github import GitHubError, NotFound, convert_manifest
-from handlers import hosting, registration
-from handlers.config import ENV_FILE, reveal, web_address
+from handlers import env_file, hosting, registration
+from handlers.config import reveal, web_address
 from handlers.web.pages import render
 from handlers.web.setup import credentials
 from handlers.web.setup.form import Answers, BadAnswers, Plan, plan_for
@@ -88,7 +88,7 @@ async def register(request: web.Request) -> web.Response:
 
         settings = credentials.settings_for(app, plan, site.config)
         site.config = credentials.applied(site.config, settings)
-        file, lines = Path.cwd() / ENV_FILE, credentials.as_lines(settings)
+        file, lines = Path.cwd() / env_file.NAME, credentials.as_lines(settings)
         save_fault = _save(file, lines)
         started = await _start(site)
     return render(
@@ -109,7 +109,7 @@ async def register(request: web.Request) -> web.Response:
 def _save(file: Path, lines: str) -> str | None:
     """Returns why it could not, if so."""
     try:
-        credentials.append_privately(file, lines)
+        env_file.append_privately(file, lines)
     except OSError as error:
         log.error("cannot save the app's credentials in %s: %s", file, error.strerror)
         return error.strerror or type(error).__name__

@@ -2,17 +2,13 @@
 
 import base64
 import os
-import re
 import secrets
-import tempfile
 from collections.abc import Mapping
-from pathlib import Path
 
 from bot.github import RegisteredApp
+from handlers import env_file
 from handlers.config import GITHUB_API_URL, Config, reveal, variable
 from handlers.web.setup.form import Plan
-
-_NEEDS_NO_QUOTES = re.compile(r"[\w.:/+=%@\[\]-]+", re.ASCII)
 
 
 def settings_for(app: RegisteredApp, plan: Plan, config: Config) -> dict[str, str]:
@@ -43,25 +39,4 @@ def overridden(settings: Mapping[str, str]) -> list[str]:
 
 
 def as_lines(settings: Mapping[str, str]) -> str:
-    return "".join(f"{variable(field)}={_quoted(value)}\n" for field, value in settings.items())
-
-
-def append_privately(file: Path, lines: str) -> None:
-    """Replaces the file in one step, so it is never half written and never readable by others."""
-    file = file.resolve()
-    kept = file.read_bytes() if file.exists() else b""
-    descriptor, draft = tempfile.mkstemp(prefix=f"{file.name}.", dir=file.parent)  # mode 600
-    try:
-        with os.fdopen(descriptor, "wb") as stream:
-            stream.write((kept and kept.rstrip(b"\r\n") + b"\n\n") + lines.encode())
-            stream.flush()
-            os.fsync(descriptor)
-        Path(draft).replace(file)
-    finally:
-        Path(draft).unlink(missing_ok=True)
-
-
-def _quoted(value: str) -> str:
-    if _NEEDS_NO_QUOTES.fullmatch(value):
-        return value
-    return "'" + value.replace("\\", "\\\\").replace("'", "\\'") + "'"
+    return env_file.as_lines({variable(field): value for field, value in settings.items()})

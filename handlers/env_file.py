@@ -1,0 +1,71 @@
+"""`.env`: checked before it is read, and added to by set-up."""
+
+import codecs
+import io
+import os
+import re
+import tempfile
+from collections.abc import Mapping
+from pathlib import Path
+
+from dotenv.parser import parse_stream
+
+NAME = ".env"
+
+_NEEDS_NO_QUOTES = re.compile(r"[\w.:/+=%@\[\]-]+", re.ASCII)
+
+
+class Unreadable(Exception):
+    """Its message says where, and never quotes the file."""
+
+
+def encoding_of(data: bytes) -> str:
+    """PowerShell's `>` writes UTF-16, and Notepad may begin UTF-8 with a byte order mark."""
+    is_wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    return "utf-16" if is_wide else "utf-8-sig"
+
+
+def checked_encoding(file: Path) -> str:
+    """Refuses a line that dotenv would skip, since a default would then stand in for a setting."""
+    try:
+        data = file.read_bytes() if file.is_file() else b""
+        text = data.decode(encoding_of(data))
+    except OSError as error:
+        raise Unreadable(f"{file} cannot be read: {error.strerror}") from None
+    except UnicodeDecodeError:
+        raise Unreadable(f"{file} is not UTF-8 text; save it as that") from None
+    for statement in parse_stream(io.StringIO(text, newline=None)):
+        if statement.error:
+            first_line, source = statement.original.line, statement.original.string
+            line = first_line + source.removesuffix(source.lstrip()).count("\n")
+            raise Unreadable(
+                f"{file}, line {line}: this is not NAME=value; "
+                "a value of several lines needs a quote at each end"
+            )
+    return encoding_of(data)
+
+
+def as_lines(variables: Mapping[str, str]) -> str:
+    return "".join(f"{name}={_quoted(value)}\n" for name, value in variables.items())
+
+
+def append_privately(file: Path, lines: str) -> None:
+    """Replaces the file in one step, so it is never half written and never readable by others."""
+    file = file.resolve()
+    data = file.read_bytes() if file.exists() else b""
+    kept = data.decode(encoding_of(data), errors="replace").rstrip()
+    descriptor, draft = tempfile.mkstemp(prefix=f"{file.name}.", dir=file.parent)  # mode 600
+    try:
+        with os.fdopen(descriptor, "wb") as stream:
+            stream.write((f"{kept}\n\n{lines}" if kept else lines).encode())
+            stream.flush()
+            os.fsync(descriptor)
+        Path(draft).replace(file)
+    finally:
+        Path(draft).unlink(missing_ok=True)
+
+
+def _quoted(value: str) -> str:
+    if _NEEDS_NO_QUOTES.fullmatch(value):
+        return value
+    return "'" + value.replace("\\", "\\\\").replace("'", "\\'") + "'"

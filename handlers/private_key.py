@@ -1,0 +1,48 @@
+"""The app's key, in each form that it takes on its way through a host's settings."""
+
+import base64
+import re
+from contextlib import suppress
+
+from cryptography.exceptions import UnsupportedAlgorithm
+from cryptography.hazmat.primitives.asymmetric.rsa import RSAPrivateKey
+from cryptography.hazmat.primitives.serialization import (
+    Encoding,
+    NoEncryption,
+    PrivateFormat,
+    load_der_private_key,
+)
+
+_ARMOUR = re.compile(r"-----BEGIN [A-Z ]+-----(.*?)-----END", re.DOTALL)
+_BREAKS = re.compile(r"\\+[nr]|\s")  # real ones, escaped ones, and the spaces that a form leaves
+
+
+def as_pem(text: str) -> str:
+    """From PEM, however its lines were broken, or that in base64. No error quotes the text."""
+    text = text.strip().strip("'\"")
+    with suppress(ValueError):  # then it was not in base64
+        text = _decoded(text).decode()
+    armoured = _ARMOUR.search(text)
+    try:
+        key = load_der_private_key(_decoded(armoured[1] if armoured else text), None)
+    except (ValueError, TypeError, UnsupportedAlgorithm):
+        key = None
+    if not isinstance(key, RSAPrivateKey):
+        raise ValueError(_what_is_wrong(text))
+    return key.private_bytes(
+        Encoding.PEM, PrivateFormat.TraditionalOpenSSL, NoEncryption()
+    ).decode()
+
+
+def _decoded(text: str) -> bytes:
+    return base64.b64decode(_BREAKS.sub("", text), validate=True)
+
+
+def _what_is_wrong(text: str) -> str:
+    if not text:
+        return "it is empty"
+    if "-----BEGIN" in text and "-----END" not in text:
+        return "the key is cut short; give all its lines, or give it in base64"
+    if text.endswith(".pem"):
+        return "this is a file's name, which belongs in FLAKEBOT_PRIVATE_KEY_FILE"
+    return "this is not the app's RSA private key, as PEM or in base64"
