@@ -1,0 +1,1 @@
+from tests.setup.machine import folder, sandbox  # noqa: F401

@@ -1,0 +1,274 @@
+"""Registers the app at /setup, with the real server and the sandbox's GitHub."""
+
+import asyncio
+import base64
+import stat
+from contextlib import AsyncExitStack
+
+import pytest
+from yarl import URL
+
+from handlers.cli.stage import QUICK
+from handlers.config import load_config, reveal
+from handlers.web import setup
+from handlers.web.server import run_server
+from tests.setup.machine import eventually, get
+from tests.setup.visitor import visit
+from tests.story import FLAKE, fails, report, status_comments, verdicts
+
+PUBLIC = "https://flakebot.example.com"
+
+
+class Operator:
+    def __init__(self, sandbox, monkeypatch):
+        self.sandbox, self.monkeypatch, self.server = sandbox, monkeypatch, AsyncExitStack()
+
+    async def start(self, **variables):
+        """Returns the page at the link that `serve` would print."""
+        await self.server.aclose()
+        for name, value in {"PORT": "0", **variables}.items():
+            self.monkeypatch.setenv(name, value)
+        server = run_server(load_config(), host="127.0.0.1", pace=QUICK)
+        self.site = await self.server.enter_async_context(server)
+        self.url = f"http://127.0.0.1:{self.site.port}"
+        self.link = setup.link(self.site, self.url)
+        return await visit(self.link)
+
+    async def confirm_on_github(self, **answers):
+        """Returns the address to which GitHub sends the browser back."""
+        form = await visit(self.link)
+        review = await form.submit(public_url=self.url, github_url=self.sandbox.web_url, **answers)
+        github = await review.submit()
+        return URL((await github.submit(follow=False)).headers["Location"])
+
+    async def register(self, **answers):
+        return await visit(await self.confirm_on_github(**answers))
+
+
+@pytest.fixture
+async def operator(folder, sandbox, monkeypatch):
+    operator = Operator(sandbox, monkeypatch)
+    async with operator.server:
+        yield operator
+
+
+@pytest.mark.parametrize(
+    ("organization", "github", "form_url"),
+    [
+        ("", "https://github.com", "https://github.com/settings/apps/new"),
+        ("@acme", "github.com/acme", "https://github.com/organizations/acme/settings/apps/new"),
+        ("", "git.acme.example/", "https://git.acme.example/settings/apps/new"),
+        ("qa", "acme.ghe.com", "https://acme.ghe.com/organizations/qa/settings/apps/new"),
+    ],
+)
+async def test_the_manifest_goes_to_the_chosen_owner(operator, organization, github, form_url):
+    form = await operator.start()
+    review = await form.submit(public_url=PUBLIC, organization=organization, github_url=github)
+
+    assert str(review.action.with_query(None)) == form_url
+    assert str(URL(form_url).origin()) in review.headers["Content-Security-Policy"]
+    assert review.manifest["hook_attributes"] == {"url": f"{PUBLIC}/webhook"}
+    assert review.manifest["redirect_url"] == f"{operator.url}/setup/callback"
+
+
+async def test_the_app_is_private_and_asks_for_the_least(operator):
+    manifest = (await (await operator.start()).submit(public_url=PUBLIC)).manifest
+
+    assert manifest["public"] is False
+    assert manifest["default_permissions"] == {
+        **dict.fromkeys(["checks", "contents", "metadata", "statuses"], "read"),
+        **dict.fromkeys(["actions", "issues", "pull_requests"], "write"),
+    }
+
+
+async def test_the_new_app_does_its_work_with_no_restart(operator, sandbox, database_url):
+    await operator.start(DATABASE_URL=database_url)
+    page = await operator.register(organization="acme")
+    assert sandbox.app.owner == "acme"
+    assert f"{sandbox.web_url}/apps/flakebot-acme/installations/new" in page.links
+
+    repo = await sandbox.create_repository("acme/shop")
+    await report(repo)
+    pull = await repo.open_pull()
+    await repo.run(pull, {"unit": fails(FLAKE)})
+    await eventually(lambda: status_comments(pull) and "Known flake" in verdicts(pull)[0][0])
+    await pull.comment("@flakebot retest", author=pull.author)
+    await eventually(lambda: any("rerun" in write.path for write in sandbox.writes))
+
+    assert [each.path for each in sandbox.requests if each.status == 403] == []
+
+
+async def test_the_credentials_are_kept_privately_for_the_next_start(operator, sandbox, folder):
+    await operator.start()
+    page = await operator.register()
+
+    assert stat.S_IMODE((folder / ".env").stat().st_mode) == 0o600
+    assert [file.name for file in folder.glob(".env*")] == [".env"]
+    assert page.credentials == (folder / ".env").read_text()
+    assert page.headers["Cache-Control"] == "no-store"
+    assert "Copy the credentials" not in page.text
+    config = load_config()
+    assert (config.app_id, config.github_api_url) == (str(sandbox.app_id), sandbox.api_url)
+    assert reveal(config.private_key) == sandbox.private_key
+    assert reveal(config.webhook_secret) == sandbox.webhook_secret
+    assert len(reveal(config.dashboard_token)) >= 32
+    assert (await operator.start()).status == 404
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+async def test_settings_already_in_the_file_are_kept(operator, folder, encoding):
+    (folder / ".env").write_text("FLAKEBOT_APP_ID=\nFLAKEBOT_DASHBOARD_TOKEN=sésame", encoding)
+    (folder / ".env").chmod(0o644)
+    await operator.start()
+    await operator.register()
+
+    config = load_config()
+    assert (config.app_id, reveal(config.dashboard_token)) == ("4242", "sésame")
+    assert stat.S_IMODE((folder / ".env").stat().st_mode) == 0o600
+
+
+async def test_credentials_are_shown_once_and_then_the_route_is_closed(operator, sandbox):
+    await operator.start()
+    callback, other_tab = await operator.confirm_on_github(), await operator.confirm_on_github()
+
+    twice = await asyncio.gather(visit(callback), visit(callback))
+    assert sorted((page.status, bool(page.credentials)) for page in twice) == [
+        (200, True),
+        (404, False),
+    ]
+    for page in (
+        await visit(operator.link),
+        await visit(operator.link, "POST", data={"public_url": PUBLIC}),
+        await visit(other_tab),
+    ):
+        assert (page.status, page.credentials, page.inputs) == (404, "", {})
+    assert len(sandbox.app.manifests) == 1
+
+
+async def test_on_a_host_with_no_disk_the_shown_lines_are_all_it_takes(operator, sandbox, folder):
+    form = await operator.start(DYNO="web.1")
+    assert "WILL BE LOST: Heroku wipes its disk" in form.text
+    page = await operator.register()
+    assert "Copy the credentials below now" in page.text
+
+    (folder / ".env").unlink()
+    await operator.start(**dict(line.split("=", 1) for line in page.credentials.splitlines()))
+    assert (await operator.site.service.github.app()).slug == sandbox.app_slug
+
+
+async def test_credentials_that_cannot_be_saved_are_shown_and_used(operator, sandbox, folder):
+    (folder / ".env").mkdir()
+    await operator.start()
+    page = await operator.register()
+
+    assert f"could not be saved in {folder}/.env: Is a directory" in page.text
+    assert base64.b64encode(sandbox.private_key.encode()).decode() in page.credentials
+    assert await get(f"{operator.url}/healthz") == (200, '{"status": "ok"}')
+
+
+async def test_credentials_are_shown_though_the_bot_cannot_start(operator, sandbox):
+    def refuse(config):
+        raise OSError("the database has gone")
+
+    await operator.start()
+    operator.site.start_service = refuse
+    page = await operator.register()
+
+    assert "could not start with the new credentials" in page.text
+    assert sandbox.webhook_secret in page.credentials
+
+
+async def test_a_variable_that_would_prevail_at_the_next_start_is_named(operator):
+    await operator.start(FLAKEBOT_WEBHOOK_SECRET="an-old-one")
+    assert "FLAKEBOT_WEBHOOK_SECRET has another value" in (await operator.register()).text
+
+
+async def test_a_secret_is_made_if_github_makes_none(operator, sandbox):
+    sandbox.app.webhook_secret = ""
+    await operator.start()
+    page = await operator.register()
+    assert f"set it to {reveal(load_config().webhook_secret)}." in page.text
+
+
+@pytest.mark.parametrize("query", ["", "?token=", "?token=0123", "?token=%C3%A9"])
+@pytest.mark.parametrize("method", ["GET", "POST"])
+async def test_only_the_printed_link_opens_it(operator, method, query):
+    await operator.start()
+    page = await visit(f"{operator.url}/setup{query}", method)
+    assert (page.status, page.inputs) == (403, {})
+
+
+async def test_a_registration_that_began_elsewhere_is_not_taken(operator, sandbox, folder):
+    await operator.start()
+    page = await visit((await operator.confirm_on_github()).update_query(state="another"))
+
+    assert (page.status, "did not start here" in page.text) == (403, True)
+    assert len(sandbox.app.manifests) == 1
+    assert not (folder / ".env").exists()
+
+
+async def test_the_last_step_can_be_tried_again_if_github_is_down(operator, sandbox):
+    await operator.start()
+    callback = await operator.confirm_on_github()
+    sandbox.faults.fail("POST */conversions")
+
+    page = await visit(callback)
+    assert (page.status, "Try again" in page.text) == (502, True)
+    assert (await visit(callback)).credentials
+
+
+async def test_an_expired_code_leads_back_to_the_start(operator, sandbox):
+    await operator.start()
+    callback = await operator.confirm_on_github()
+    sandbox.app.manifests.clear()
+
+    assert operator.link.removeprefix(operator.url) in (await visit(callback)).links
+    assert (await operator.register()).credentials
+
+
+@pytest.mark.parametrize(
+    ("field", "typed", "complaint"),
+    [
+        ("public_url", "http://localhost:8080", "localhost is an address that only this machine"),
+        ("public_url", "192.168.1.20:8080", "192.168.1.20 is on a private network"),
+        ("public_url", "", "it must be an http(s) address"),
+        ("public_url", '"><b>bold</b>', "it must be an http(s) address"),
+        ("organization", "github.com/acme", "Give the name alone"),
+        ("github_url", "ssh://git.acme.example", "it must be an http(s) address"),
+    ],
+)
+async def test_a_bad_answer_is_explained_and_kept(operator, field, typed, complaint):
+    form = await operator.start()
+    page = await form.submit(**{"public_url": PUBLIC, field: typed})
+
+    assert (page.status, page.inputs[field]["value"]) == (422, typed)
+    assert [name for name, each in page.inputs.items() if "aria-invalid" in each] == [field]
+    assert complaint in page.text
+    assert f"cloudflared tunnel --url http://localhost:{operator.site.port}" in page.text
+
+
+async def test_addresses_in_the_environment_are_not_asked_for(operator):
+    form = await operator.start(
+        FLAKEBOT_PUBLIC_URL=f"{PUBLIC}/", FLAKEBOT_GITHUB_API_URL="https://git.acme.example/api/v3"
+    )
+    fixed = {name: each["value"] for name, each in form.inputs.items() if "readonly" in each}
+    assert fixed == {"public_url": PUBLIC, "github_url": "https://git.acme.example"}
+
+    review = await form.submit(public_url="other.example.com", github_url="github.com")
+    assert review.manifest["hook_attributes"]["url"] == f"{PUBLIC}/webhook"
+    assert review.action.host == "git.acme.example"
+
+
+async def test_an_unreachable_address_in_the_environment_is_refused_too(operator):
+    page = await (await operator.start(FLAKEBOT_PUBLIC_URL="http://localhost:8080")).submit()
+    assert (page.status, "Set by FLAKEBOT_PUBLIC_URL" in page.text) == (422, True)
+
+
+async def test_behind_a_proxy_the_browser_s_address_is_offered_and_returned_to(operator):
+    assert (await operator.start()).inputs["public_url"]["value"] == ""
+    proxied = {"Host": URL(PUBLIC).host, "X-Forwarded-Proto": "https"}
+
+    form = await visit(operator.link, headers=proxied)
+    assert form.inputs["public_url"]["value"] == PUBLIC
+    review = await visit(operator.link, "POST", headers=proxied, data={"public_url": PUBLIC})
+    assert review.manifest["redirect_url"] == f"{PUBLIC}/setup/callback"
