@@ -11,6 +11,7 @@ from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.exc import ArgumentError, InterfaceError, OperationalError
 from sqlalchemy.exc import TimeoutError as PoolTimeout
 from sqlalchemy.ext.asyncio import AsyncConnection, AsyncSession, create_async_engine
+from sqlalchemy.sql.dml import ReturningInsert
 
 from bot.store.tables import Table
 
@@ -58,20 +59,20 @@ class Database:
     def __init__(self, url: URL) -> None:
         self.url = url
         self.is_sqlite = url.drivername == "sqlite"
+        self._engine = create_async_engine(
+            url.set(drivername="sqlite+aiosqlite") if self.is_sqlite else url,
+            pool_size=6,
+            max_overflow=0,
+            connect_args={} if self.is_sqlite else TIMEOUTS,
+            hide_parameters=True,
+            # Most calls are one statement, which then needs no BEGIN and no COMMIT.
+            isolation_level="AUTOCOMMIT",
+            skip_autocommit_rollback=True,
+        )
         if self.is_sqlite:
-            self._engine = create_async_engine(
-                url.set(drivername="sqlite+aiosqlite"), hide_parameters=True
-            )
             event.listen(self._engine.sync_engine, "connect", prepare_sqlite)
-        else:
-            self._engine = create_async_engine(
-                url,
-                pool_size=6,
-                max_overflow=0,
-                connect_args=TIMEOUTS,
-                hide_parameters=True,
-            )
-        self._autocommit = self._engine.execution_options(isolation_level="AUTOCOMMIT")
+        isolation = "SERIALIZABLE" if self.is_sqlite else "READ COMMITTED"
+        self._transactional = self._engine.execution_options(isolation_level=isolation)
         # SQLite makes a second writer sleep and try again; a queue is both fairer and faster.
         self._turn: AbstractAsyncContextManager[None] = (
             asyncio.Lock() if self.is_sqlite else nullcontext()
@@ -86,19 +87,23 @@ class Database:
 
     @asynccontextmanager
     async def transaction(self) -> AsyncIterator[AsyncConnection]:
-        async with self._turn, self._engine.begin() as connection:
+        async with self._turn, self._transactional.begin() as connection:
             yield connection
 
     async def write(self, *statements: Executable) -> int:
         """Runs them in one transaction. Returns how many rows the last one changed."""
         changed = 0
-        async with self.transaction() as connection:
+        async with self._alone() if len(statements) == 1 else self.transaction() as connection:
             for statement in statements:
                 changed = (await connection.execute(statement)).rowcount
         return changed
 
+    async def write_returning(self, statement: ReturningInsert[T]) -> T:
+        async with self._alone() as connection:
+            return (await connection.execute(statement)).scalar_one()
+
     async def rows(self, query: Select[*Ts]) -> Sequence[Row[*Ts]]:
-        async with AsyncSession(self._autocommit) as session:
+        async with AsyncSession(self._engine) as session:
             return (await session.execute(query)).all()
 
     async def all(self, query: Select[T]) -> list[T]:
@@ -110,6 +115,11 @@ class Database:
 
     async def first(self, query: Select[T]) -> T | None:
         return next(iter(await self.all(query.limit(1))), None)
+
+    @asynccontextmanager
+    async def _alone(self) -> AsyncIterator[AsyncConnection]:
+        async with self._turn, self._engine.connect() as connection:
+            yield connection
 
 
 def prepare_sqlite(connection: Any, _record: object, *, durable: bool = False) -> None:

@@ -3,7 +3,7 @@
 from datetime import datetime
 from typing import Any
 
-from sqlalchemy import Select, select, update
+from sqlalchemy import Connection, Select, select, update
 
 from bot.policy.verdicts import IssueState
 from bot.store.scoped import Scoped
@@ -50,11 +50,13 @@ class Issues(Scoped):
             .returning(Repository.issue_revision)
         )
         key = {"repository_id": self.repository_id, "number": number}
-        async with self.db.transaction() as connection:
-            values["revision"] = (await connection.execute(advance)).scalar_one()
-            changed = await connection.execute(update(Issue).filter_by(**key).values(values))
-            if not changed.rowcount:
-                await connection.execute(self.db.insert(Issue).values(key | values))
+
+        def store(connection: Connection) -> None:
+            values["revision"] = connection.execute(advance).scalar_one()
+            if not connection.execute(update(Issue).filter_by(**key).values(values)).rowcount:
+                connection.execute(self.db.insert(Issue).values(key | values))
+
+        await self.db.transact(store)
 
     async def note(self, number: int, **values: Any) -> None:
         """Changes bookkeeping that has no bearing on matching."""

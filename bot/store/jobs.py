@@ -55,8 +55,7 @@ class Jobs(Scoped):
         )
         changes["historic"] = and_(JobRow.historic, new.historic)
         upsert = insert.on_conflict_do_update(index_elements=["repository_id", "key"], set_=changes)
-        async with self.db.transaction() as connection:
-            return (await connection.execute(upsert.returning(JobRow.id))).scalar_one()
+        return await self.db.transact(lambda c: c.execute(upsert.returning(JobRow.id)).scalar_one())
 
     async def correct_run(self, run: Run) -> None:
         """Takes the CI server's word for what a run tested."""

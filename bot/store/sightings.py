@@ -6,7 +6,18 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 
-from sqlalchemy import ColumnElement, Select, and_, bindparam, delete, func, insert, select, update
+from sqlalchemy import (
+    ColumnElement,
+    Connection,
+    Select,
+    and_,
+    bindparam,
+    delete,
+    func,
+    insert,
+    select,
+    update,
+)
 
 from bot.logs import Failure
 from bot.matching import Signature, signature_of
@@ -66,14 +77,17 @@ class Sightings(Scoped):
         open_to_change = update(JobRow).where(
             JobRow.id == job_id, ~JobRow.examined | JobRow.awaited
         )
-        async with self.db.transaction() as connection:
-            if not (await connection.execute(open_to_change.values(findings))).rowcount:
+
+        def store(connection: Connection) -> None:
+            if not connection.execute(open_to_change.values(findings)).rowcount:
                 return
-            await connection.execute(
+            connection.execute(
                 delete(Sighting).where(Sighting.job_id == job_id, Sighting.effect != Effect.WAIVED)
             )
             if rows:
-                await connection.execute(insert(Sighting), rows)
+                connection.execute(insert(Sighting), rows)
+
+        await self.db.transact(store)
 
     async def record_waiver(
         self, job: Execution, position: int, failure: Failure, signature: Signature, **made: Any
@@ -87,8 +101,7 @@ class Sightings(Scoped):
         if conclusions:
             statement = update(Sighting).where(Sighting.id == bindparam("sighting"))
             rows = [{"sighting": key, **values} for key, values in conclusions.items()]
-            async with self.db.transaction() as connection:
-                await connection.execute(statement, rows)
+            await self.db.transact(lambda connection: connection.execute(statement, rows))
 
     async def of_jobs(self, job_ids: Collection[int]) -> list[Sighting]:
         query = select(Sighting).where(Sighting.job_id.in_(job_ids))

@@ -13,7 +13,7 @@ from handlers.config import Config
 from handlers.web.server import run_server
 from handlers.web.site import Site
 
-QUICK = Pace(write_gap=0, edit_gap=0, bump_gap=0, retry=0.005, poll=0.1)
+QUICK = Pace(write_gap=0, edit_gap=0, bump_gap=0, retry=0.005, poll=0.2)
 SOON = timedelta(seconds=0.5)
 SETTLES_WITHIN = 120  # seconds
 
@@ -58,7 +58,7 @@ class Stage:
             while calm < 2:  # work may have passed from one place to another between two looks
                 await self.sandbox.idle()
                 calm = calm + 1 if await self._idle() else 0
-                await asyncio.sleep(0 if calm else 0.02)
+                await asyncio.sleep(0 if calm else 0.05)
 
     async def wait(self, **duration: float) -> None:
         """Lets time pass, given as for `timedelta`."""
