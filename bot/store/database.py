@@ -1,17 +1,26 @@
 """The connection to SQLite or PostgreSQL."""
 
 import asyncio
-from collections.abc import AsyncIterator, Sequence
-from contextlib import AbstractAsyncContextManager, asynccontextmanager, nullcontext
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from typing import Any, TypeVar, TypeVarTuple
 
-from sqlalchemy import URL, Engine, Executable, Row, Select, create_engine, event, make_url
+from sqlalchemy import (
+    URL,
+    Connection,
+    Engine,
+    Executable,
+    Row,
+    Select,
+    create_engine,
+    event,
+    make_url,
+)
 from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.exc import ArgumentError, InterfaceError, OperationalError
 from sqlalchemy.exc import TimeoutError as PoolTimeout
-from sqlalchemy.ext.asyncio import AsyncConnection, AsyncSession, create_async_engine
-from sqlalchemy.sql.dml import ReturningInsert
+from sqlalchemy.orm import Session
 
 from bot.store.tables import Table
 
@@ -37,7 +46,9 @@ def parse_url(text: str) -> URL:
     raise ValueError("it must be postgres://… or sqlite:///FILE")
 
 
-def blocking_engine(url: URL, connections: int, *, durable: bool = False) -> Engine:
+def blocking_engine(
+    url: URL, connections: int, *, durable: bool = False, autocommit: bool = False
+) -> Engine:
     """For code that runs in threads. With `durable`, even SQLite's commits outlast a power cut."""
     is_sqlite = url.drivername == "sqlite"
     engine = create_engine(
@@ -47,6 +58,8 @@ def blocking_engine(url: URL, connections: int, *, durable: bool = False) -> Eng
         pool_pre_ping=not is_sqlite,
         connect_args={"isolation_level": "IMMEDIATE"} if is_sqlite else TIMEOUTS,
         hide_parameters=True,
+        isolation_level="AUTOCOMMIT" if autocommit else None,
+        skip_autocommit_rollback=autocommit,
     )
     if is_sqlite:
         event.listen(engine, "connect", partial(prepare_sqlite, durable=durable))
@@ -54,57 +67,48 @@ def blocking_engine(url: URL, connections: int, *, durable: bool = False) -> Eng
 
 
 class Database:
-    """Each call is a transaction of its own, so none is ever open across other I/O."""
+    """Each call is a transaction of its own, so none is ever open across other I/O.
+
+    It goes to a thread whole: one hop, where an asynchronous driver makes several.
+    """
 
     def __init__(self, url: URL) -> None:
         self.url = url
         self.is_sqlite = url.drivername == "sqlite"
-        self._engine = create_async_engine(
-            url.set(drivername="sqlite+aiosqlite") if self.is_sqlite else url,
-            pool_size=6,
-            max_overflow=0,
-            connect_args={} if self.is_sqlite else TIMEOUTS,
-            hide_parameters=True,
-            # Most calls are one statement, which then needs no BEGIN and no COMMIT.
-            isolation_level="AUTOCOMMIT",
-            skip_autocommit_rollback=True,
-        )
-        if self.is_sqlite:
-            event.listen(self._engine.sync_engine, "connect", prepare_sqlite)
-        isolation = "SERIALIZABLE" if self.is_sqlite else "READ COMMITTED"
-        self._transactional = self._engine.execution_options(isolation_level=isolation)
         # SQLite makes a second writer sleep and try again; a queue is both fairer and faster.
-        self._turn: AbstractAsyncContextManager[None] = (
-            asyncio.Lock() if self.is_sqlite else nullcontext()
-        )
+        readers, writers = 3, 1 if self.is_sqlite else 3
+        self._reading = ThreadPoolExecutor(readers, thread_name_prefix="read")
+        self._writing = ThreadPoolExecutor(writers, thread_name_prefix="write")
+        self._reads = blocking_engine(url, readers, autocommit=True)
+        self._writes = blocking_engine(url, writers)
 
     async def close(self) -> None:
-        await self._engine.dispose()
+        for threads, engine in ((self._reading, self._reads), (self._writing, self._writes)):
+            threads.shutdown(wait=False, cancel_futures=True)
+            engine.dispose()
 
     def insert(self, table: type[Table]) -> postgresql.Insert | sqlite.Insert:
         """An INSERT that can take ON CONFLICT."""
         return sqlite.insert(table) if self.is_sqlite else postgresql.insert(table)
 
-    @asynccontextmanager
-    async def transaction(self) -> AsyncIterator[AsyncConnection]:
-        async with self._turn, self._transactional.begin() as connection:
-            yield connection
+    async def transact(self, work: Callable[[Connection], T]) -> T:
+        def run() -> T:
+            with self._writes.begin() as connection:
+                return work(connection)
+
+        return await asyncio.get_running_loop().run_in_executor(self._writing, run)
 
     async def write(self, *statements: Executable) -> int:
         """Runs them in one transaction. Returns how many rows the last one changed."""
-        changed = 0
-        async with self._alone() if len(statements) == 1 else self.transaction() as connection:
-            for statement in statements:
-                changed = (await connection.execute(statement)).rowcount
-        return changed
-
-    async def write_returning(self, statement: ReturningInsert[T]) -> T:
-        async with self._alone() as connection:
-            return (await connection.execute(statement)).scalar_one()
+        changed = await self.transact(lambda c: [c.execute(each).rowcount for each in statements])
+        return changed[-1] if changed else 0
 
     async def rows(self, query: Select[*Ts]) -> Sequence[Row[*Ts]]:
-        async with AsyncSession(self._engine) as session:
-            return (await session.execute(query)).all()
+        def run() -> Sequence[Row[*Ts]]:
+            with Session(self._reads) as session:
+                return session.execute(query).all()
+
+        return await asyncio.get_running_loop().run_in_executor(self._reading, run)
 
     async def all(self, query: Select[T]) -> list[T]:
         return [row[0] for row in await self.rows(query)]
@@ -115,11 +119,6 @@ class Database:
 
     async def first(self, query: Select[T]) -> T | None:
         return next(iter(await self.all(query.limit(1))), None)
-
-    @asynccontextmanager
-    async def _alone(self) -> AsyncIterator[AsyncConnection]:
-        async with self._turn, self._engine.connect() as connection:
-            yield connection
 
 
 def prepare_sqlite(connection: Any, _record: object, *, durable: bool = False) -> None:
