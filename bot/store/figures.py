@@ -141,6 +141,32 @@ class Figures(Scoped):
             found[issue][day] = jobs
         return found
 
+    async def occurrences(self, issue: int, limit: int) -> list[Seen]:
+        """One for each job, the newest first."""
+        query = (
+            self._select(EVER, func.min(Sighting.id))
+            .where(Sighting.counted, Sighting.issue == issue)
+            .group_by(Sighting.job_id)
+            .order_by(func.max(Sighting.at).desc())
+        )
+        return await self._seen(await self.db.all(query.limit(limit)))
+
+    async def checks(self, issue: int, since: datetime, limit: int) -> dict[str, int]:
+        """A flake's occurrences in each check, the most struck first."""
+        jobs = func.count(Sighting.job_id.distinct())
+        query = (
+            self._select(since, JobRow.name, jobs)
+            .join_from(Sighting, JobRow, JobRow.id == Sighting.job_id)
+            .where(Sighting.counted, Sighting.issue == issue)
+            .group_by(JobRow.name)
+            .order_by(jobs.desc(), JobRow.name)
+        )
+        return {row[0]: row[1] for row in await self.db.rows(query.limit(limit))}
+
+    async def flake(self, number: int) -> Issue | None:
+        query = select(Issue).filter_by(repository_id=self.repository_id, number=number)
+        return await self.db.first(query.where(_IS_FLAKE))
+
     async def recurrences(self, since: datetime, limit: int) -> list[Recurrence]:
         """Causes that struck two PRs, or a base twice, or one of each. The costliest first."""
         later = aliased(Sighting)
@@ -183,9 +209,9 @@ class Figures(Scoped):
         query = select(jobs.c.sample).order_by(jobs.c.at.desc(), jobs.c.sample).limit(limit)
         return await self._seen(await self.db.all(query))
 
-    async def first_job_at(self) -> datetime | None:
-        query = select(JobRow.started_at).where(JobRow.repository_id == self.repository_id)
-        return await self.db.first(query.order_by(JobRow.started_at))
+    async def has_jobs(self) -> bool:
+        query = select(JobRow.id).where(JobRow.repository_id == self.repository_id)
+        return await self.db.first(query) is not None
 
     def _costs(
         self, subject: QueryableAttribute[Any], since: datetime, *conditions: Any

@@ -8,6 +8,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from yarl import URL
 
 STATIC = Path(__file__).with_name("static")
+PRIVATE = {"Cache-Control": "no-store", "X-Content-Type-Options": "nosniff"}
 
 templates = Environment(
     loader=PackageLoader(__package__),
@@ -39,9 +40,8 @@ def render(
                 "default-src 'none'; style-src 'self'; img-src 'self'; base-uri 'none'; "
                 f"frame-ancestors 'none'; form-action {form_targets}"
             ),
-            "Cache-Control": "no-store",
             "Referrer-Policy": "same-origin",
-            "X-Content-Type-Options": "nosniff",
+            **PRIVATE,
         },
     )
 

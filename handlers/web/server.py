@@ -20,7 +20,7 @@ from bot.workflows.metrics import Metrics
 from bot.workflows.pacing import Pace
 from handlers.config import Config
 from handlers.service import start_service
-from handlers.web import health, intake, pages, setup
+from handlers.web import dashboard, health, intake, pages, setup
 from handlers.web.site import SITE, Site
 
 Role = Literal["all", "web", "worker"]
@@ -40,6 +40,7 @@ def build_app(site: Site, role: Role) -> web.Application:
         app.add_routes(intake.routes)
         app.add_routes(pages.routes)
         setup.add_to(app)
+        dashboard.add_to(app)
     return app
 
 

@@ -76,6 +76,8 @@ async def test_one_cause_in_many_tests_is_one_occurrence(stage, repo, figures):
 
     assert (flake.cost.occurrences, flake.cost.minutes_lost, flake.cost.reruns) == (1, 7, 1)
     assert sum(record.given for record in await figures.record(EVER)) == 1
+    assert len(await figures.occurrences(flake.number, 10)) == 1
+    assert await figures.checks(flake.number, EVER, 10) == {"unit": 1}
 
 
 async def test_a_doubtful_match_and_a_deleted_issue_count_for_nothing(stage, repo, figures):
@@ -137,4 +139,4 @@ async def test_another_repository_is_not_counted(stage, repo, figures):
 
     assert await figures.ranking(EVER, 10) == await figures.recurrences(EVER, 10) == []
     assert not any(record.given for record in await figures.record(EVER))
-    assert await figures.first_job_at() is None
+    assert not await figures.has_jobs()

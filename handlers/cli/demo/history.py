@@ -1,0 +1,80 @@
+"""Four weeks in the life of the made-up project, so that the dashboard has something to show."""
+
+from datetime import timedelta
+from itertools import cycle
+
+from bot.policy.settings import QUARANTINE_LABEL
+from bot.sandbox import Annotation, Issue, Repository, Result, Run, passed
+from bot.text import markers
+from handlers.cli.demo import shop
+from handlers.cli.demo.screen import Screen
+from handlers.cli.demo.shop import Fault, passing
+from handlers.cli.stage import Stage
+
+DAYS = 28
+FIXED_ON, QUARANTINED_ON = 11, 21
+
+# The days on which each strikes a pull request, by what its rerun does.
+PASSES = {
+    shop.LAGGING_REPLICA: (2, 5, 5, 8, 12, 13, 16, 19, 23, 26),
+    shop.BASKET_RACE: (2, 3, 3, 6, 8, 9),
+    shop.SLOW_PAYMENT_FORM: (16, 19, 22, 23, 25, 26, 26, 27, 27, 27, 28),
+    shop.UNSORTED_SEARCH: (9, 13, 15, 19, 20),
+}
+FAILS_AGAIN = {shop.LAGGING_REPLICA: (15,), shop.ROUNDED_DISCOUNT: (6,), shop.MISSING_VAT: (20,)}
+IS_NOT_RERUN = {shop.TAKEN_PORT: (12, 22, 25)}
+DISK_IS_FULL = (9, 23)
+GATE_LETS_THROUGH = (22, 25, 26)
+
+
+async def play(stage: Stage, repo: Repository, screen: Screen, ci: str) -> None:
+    """Each day's events go through the server as webhooks, like any others."""
+    start = stage.now()
+    authors = cycle(("developer", "maintainer"))
+    for day in screen.track(range(1, DAYS + 1), "Playing the history"):
+        if not (failures := _failures(day)) and day not in (FIXED_ON, QUARANTINED_ON):
+            continue
+        morning = start + timedelta(days=day, hours=-3)
+        await stage.wait(seconds=max(0, (morning - stage.now()).total_seconds()))
+        await _maintain(repo, day, ci)
+        reruns: list[tuple[Run, dict[str, Result]]] = []
+        for first, second in failures:
+            pull = await repo.open_pull(author=next(authors))
+            reruns.append((await repo.run(pull, first, ci=ci), second))
+        await stage.settle()
+        for run, results in reruns:
+            if results:
+                await run.rerun()
+                await run.finish(results)
+    await stage.settle()
+
+
+def _failures(day: int) -> list[tuple[dict[str, Result], dict[str, Result]]]:
+    """Each failing run of the day, with the results of its rerun."""
+
+    def today(days: dict[Fault, tuple[int, ...]]) -> list[Fault]:
+        return [fault for fault in days for each in days[fault] if each == day]
+
+    return [
+        *((shop.failing(fault), passing(fault.check)) for fault in today(PASSES)),
+        *((shop.failing(fault), shop.failing(fault)) for fault in today(FAILS_AGAIN)),
+        *((shop.failing(fault), {}) for fault in today(IS_NOT_RERUN)),
+        *([({"browser": shop.FULL_DISK}, passing("browser"))] if day in DISK_IS_FULL else []),
+    ]
+
+
+async def _maintain(repo: Repository, day: int, ci: str) -> None:
+    if day == FIXED_ON:
+        message = f"Wait for the lock. Fixes #{_issue_of(repo, shop.BASKET_RACE).number}"
+        await repo.push(files=[shop.BASKET_RACE.source_file], message=message)
+    elif day == QUARANTINED_ON:
+        await _issue_of(repo, shop.UNSORTED_SEARCH).label(QUARANTINE_LABEL)
+    elif day in GATE_LETS_THROUGH and ci == "actions":  # the gate reports only there
+        fault = shop.UNSORTED_SEARCH
+        waiver = markers.waiver(_issue_of(repo, fault).number, fault.test)
+        result = passed(annotations=[Annotation(waiver, "notice", markers.WAIVER_TITLE)])
+        await repo.run(await repo.open_pull(), {fault.check: result})
+
+
+def _issue_of(repo: Repository, fault: Fault) -> Issue:
+    return next(issue for issue in repo.issues if fault.test in issue.title)

@@ -1,0 +1,145 @@
+"""The dashboard. Each page has a twin under `/api` that gives the same report as JSON."""
+
+import asyncio
+import re
+from collections.abc import Awaitable, Callable
+from datetime import timedelta
+from functools import wraps
+
+from aiohttp import web
+from aiohttp.typedefs import Handler
+from pydantic_core import to_json
+
+from bot.store.database import OUTAGES
+from bot.store.tables import Repository
+from bot.text import markdown, rendering
+from bot.workflows.worker import KEEP_JOBS
+from handlers.web.dashboard import access, reports
+from handlers.web.dashboard.reports import Question
+from handlers.web.dashboard.shapes import Report
+from handlers.web.pages import PRIVATE, render, templates
+from handlers.web.site import SITE
+
+DEFAULT_DAYS = 30
+MAX_PAGE = 10_000
+AT_ONCE = 2  # requests that may use the database; the other connections are the bot's
+PATIENCE = 20  # seconds
+
+_TURNS = web.AppKey("dashboard_turns", asyncio.Semaphore)
+_REPO = r"/repos/{owner:[A-Za-z0-9_.-]+}/{name:[A-Za-z0-9_.-]+}"
+_FLAKE = _REPO + r"/flakes/{number:[0-9]{1,9}}"
+_FILTERS = (rendering.count, rendering.day, rendering.percent, rendering.short_name)
+
+templates.filters |= {function.__name__: function for function in _FILTERS}
+templates.filters |= {"cause": rendering.cause, "one_line": markdown.one_line}
+templates.filters["web_link"] = reports.web_link
+templates.globals |= {
+    "timedelta": timedelta,
+    "DEFAULT_DAYS": DEFAULT_DAYS,
+    "MAX_LISTED": reports.MAX_LISTED,
+}
+
+
+class Refusal(Exception):
+    def __init__(self, status: int, reason: str) -> None:
+        self.status, self.reason = status, reason
+
+
+class NotFound(Refusal):
+    """The one answer for what is hidden and for what does not exist."""
+
+    def __init__(self) -> None:
+        super().__init__(404, "not found")
+
+
+def add_to(app: web.Application) -> None:
+    app[_TURNS] = asyncio.Semaphore(AT_ONCE)
+    app.add_routes(access.routes)
+    for page, json, handler in (
+        ("/", "/api/repos", _repositories),
+        (_REPO, f"/api{_REPO}/flakes", _section("flakes", reports.ranking)),
+        (_FLAKE, f"/api{_FLAKE}", _flake),
+        *(
+            (f"{_REPO}/{name}", f"/api{_REPO}/{name}", _section(name, report))
+            for name, report in (
+                ("recurring", reports.recurring),
+                ("quarantines", reports.quarantines),
+                ("verdicts", reports.verdicts),
+            )
+        ),
+        ("/repos/{rest:.*}", "/api/repos/{rest:.*}", _nothing),
+    ):
+        app.add_routes(web.get(path, _guarded(handler)) for path in (page, json))
+
+
+async def _repositories(request: web.Request) -> web.Response:
+    site, asked = request.app[SITE], _question(request)
+    known = await site.store.repositories.all()
+    visible = known if access.signed_in(request) else [*filter(access.is_public, known)]
+    report = await reports.repositories(asked, visible)
+    return _answer(request, "repositories", report, page=asked.page, awaits_setup=site.awaits_setup)
+
+
+def _section(name: str, gather: Callable[[Question, Repository], Awaitable[Report]]) -> Handler:
+    async def show(request: web.Request) -> web.Response:
+        repo, asked = await _repository(request), _question(request)
+        return _answer(request, name, await gather(asked, repo), repo=repo, page=asked.page)
+
+    return show
+
+
+async def _flake(request: web.Request) -> web.Response:
+    repo, asked = await _repository(request), _question(request)
+    report = await reports.profile(asked, repo, int(request.match_info["number"]))
+    if report is None:
+        raise NotFound
+    return _answer(request, "flake", report, repo=repo, page=asked.page)
+
+
+async def _nothing(request: web.Request) -> web.Response:
+    raise NotFound
+
+
+def _guarded(handler: Handler) -> Handler:
+    @wraps(handler)
+    async def guarded(request: web.Request) -> web.StreamResponse:
+        try:
+            async with asyncio.timeout(PATIENCE), request.app[_TURNS]:
+                return await handler(request)
+        except Refusal as refusal:
+            status, reason = refusal.status, refusal.reason
+        except (TimeoutError, *OUTAGES):
+            status, reason = 503, "the database is busy or down; try again shortly"
+        return _answer(request, "refused", {"error": reason}, status=status, code=status)
+
+    return guarded
+
+
+async def _repository(request: web.Request) -> Repository:
+    name = "{owner}/{name}".format_map(request.match_info)
+    repo = await request.app[SITE].store.repositories.named(name)
+    if repo is None or not (access.is_public(repo) or access.signed_in(request)):
+        raise NotFound
+    return repo
+
+
+def _question(request: web.Request) -> Question:
+    site = request.app[SITE]
+    days = _number(request, "days", DEFAULT_DAYS, KEEP_JOBS.days)
+    return Question(site.store.db, site.now(), days, _number(request, "page", 1, MAX_PAGE))
+
+
+def _number(request: web.Request, name: str, default: int, most: int) -> int:
+    text = request.query.get(name, str(default))
+    if not re.fullmatch("[0-9]{1,9}", text) or not 1 <= int(text) <= most:
+        raise Refusal(400, f"{name} must be a whole number from 1 to {most}")
+    return int(text)
+
+
+def _answer(
+    request: web.Request, template: str, report: object, *, status: int = 200, **values: object
+) -> web.Response:
+    if request.path.startswith("/api/"):
+        return web.json_response(body=to_json(report), status=status, headers=PRIVATE)
+    values |= {"report": report, "visitor": access.visitor(request)}
+    return render(request, f"dashboard/{template}.html", status=status, posts_to=(), **values)

@@ -1,0 +1,139 @@
+"""What each page shows. These are also the JSON, so a field may be added but never changed."""
+
+from dataclasses import dataclass
+from datetime import date, datetime
+
+from bot.logs import Kind
+from bot.policy.history import RerunResult
+from bot.policy.verdicts import IssueState, Verdict
+from bot.store.figures import Cost
+from bot.store.tables import Effect
+
+
+@dataclass(frozen=True)
+class Period:
+    """Whole days in UTC, of which the last is today."""
+
+    days: int
+    first_day: date
+    last_day: date
+
+
+@dataclass(frozen=True)
+class Error:
+    kind: Kind
+    test: str | None
+    error_type: str | None
+    message: str
+    excerpt: str
+    command: str | None
+
+
+@dataclass(frozen=True)
+class Occurrence:
+    at: datetime
+    pull: int | None
+    branch: str | None
+    check: str
+    url: str | None
+    issue: int | None
+    verdict: Verdict | None
+    effect: Effect
+    rerun: RerunResult | None
+    failure: Error
+
+
+@dataclass(frozen=True)
+class Flake:
+    issue: int
+    title: str
+    state: IssueState
+    url: str | None
+    cost: Cost
+    daily: list[int]
+
+
+@dataclass(frozen=True)
+class Check:
+    name: str
+    occurrences: int
+
+
+@dataclass(frozen=True)
+class Recurrence:
+    cost: Cost
+    latest: Occurrence
+
+
+@dataclass(frozen=True)
+class Quarantine:
+    issue: int
+    title: str
+    until: datetime
+    effective: bool
+    cost: Cost
+
+
+@dataclass(frozen=True)
+class Record:
+    verdict: Verdict
+    given: int
+    rerun: int
+    expects: RerunResult | None
+    borne_out: int
+    contradicted: int
+
+
+@dataclass(frozen=True)
+class Summary:
+    repository: str
+    private: bool
+    open_flakes: int
+    cost: Cost
+
+
+@dataclass(frozen=True)
+class Repositories:
+    period: Period
+    repositories: list[Summary]
+    next_page: int | None
+
+
+@dataclass(frozen=True)
+class Report:
+    repository: str
+    period: Period
+
+
+@dataclass(frozen=True)
+class Ranking(Report):
+    has_jobs: bool
+    open_flakes: int
+    cost: Cost
+    daily: list[int]
+    flakes: list[Flake]
+    next_page: int | None
+
+
+@dataclass(frozen=True)
+class Profile(Report):
+    flake: Flake
+    quarantined_until: datetime | None
+    checks: list[Check]
+    occurrences: list[Occurrence]
+
+
+@dataclass(frozen=True)
+class Recurring(Report):
+    recurring: list[Recurrence]
+
+
+@dataclass(frozen=True)
+class Quarantines(Report):
+    quarantines: list[Quarantine]
+
+
+@dataclass(frozen=True)
+class Verdicts(Report):
+    verdicts: list[Record]
+    contradictions: list[Occurrence]
