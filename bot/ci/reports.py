@@ -24,7 +24,7 @@ _CONCLUSIONS = {
     "skipped": Outcome.SKIPPED,
     "neutral": Outcome.SKIPPED,
     "stale": Outcome.SKIPPED,
-    "action_required": Outcome.SKIPPED,
+    "action_required": Outcome.HELD,
     "waiting": Outcome.RUNNING,
     "pending": Outcome.RUNNING,
 }

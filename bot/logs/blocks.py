@@ -15,9 +15,7 @@ from bot.logs.limits import KIB, MAX_LINE_BYTES, MIB, Unreadable
 BLOCK_BYTES = MIB
 _CLUSTER_BYTES = 16 * KIB
 
-_COLOUR = re.compile(
-    rb"\x1b\[[0-9;]*+m(?!ha:)"
-)  # most escapes, at half the cost of the full pattern
+_COLOUR = re.compile(rb"\x1b\[[0-9;]*+m")  # most escapes, at half the cost of the full pattern
 _ESCAPE = re.compile(
     rb"\x1b(?:\[[0-?]*[ -/]*[@-~]"  # colour and cursor movement
     rb"|[\]_][^\x07\x1b\n]*(?:\x07|\x1b\\)"  # titles, links, Buildkite's clock

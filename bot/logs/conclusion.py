@@ -4,14 +4,13 @@ import re
 from collections.abc import Iterator, Sequence
 
 from bot.logs.examination import Examination
-from bot.logs.limits import MAX_FAILURES, TOO_MANY_FAILURES
+from bot.logs.limits import MAX_FAILURES, TOO_MANY_FAILURES, Effort
 from bot.logs.model import Failure, Kind, Reading
 from bot.logs.reader import Reader
-from bot.logs.report import Report
+from bot.logs.report import UNFINISHED, Report
 from bot.logs.steps import Ending, Step, Steps
 
 NO_FAILURE = "no failure was found in the log"
-UNFINISHED = "the log does not show the end of"
 
 _VARYING = re.compile(r"0x[0-9a-f]+|\d+\.\d+|\d{4,}|\d+ ?ms")  # but a 410 is not a 500
 
@@ -44,9 +43,10 @@ def _failures(runners: Sequence[Reader], steps: Sequence[Step]) -> tuple[list[Fa
     printed.sort(key=lambda failure: failure.lines[0])
     failures: list[Failure] = []
     doubts: list[str] = []
+    effort = Effort()
     for step in steps:
         inside = [f for f in printed if step.first <= f.lines[0] <= step.last.number]
-        examination = Examination(step, inside, runners)
+        examination = Examination(step, inside, runners, effort)
         found = examination.failures()
         if any(failure.test for failure in failures):
             found = [f for f in found if f.test or not _REPEATS_RESULTS.search(f.message)]
@@ -85,7 +85,7 @@ def _identity(failure: Failure) -> object:
 def _doubts(reports: Sequence[Report], failures: Sequence[Failure]) -> Iterator[str]:
     cut_off = any(f.kind in (Kind.CRASH, Kind.TIMEOUT, Kind.INFRASTRUCTURE) for f in failures)
     for report in reports:
-        yield from report.doubts
+        yield from report.doubts if failures else (d for d in report.doubts if UNFINISHED not in d)
         if report.counted > report.read:
             yield f"{report.runner} counted {report.counted} failed, but {report.read} were read"
         if report.unfinished and not cut_off:

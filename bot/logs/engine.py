@@ -7,7 +7,7 @@ from textwrap import dedent
 from bot.logs.blocks import BLOCK_BYTES, Cutter, normalise
 from bot.logs.conclusion import conclude
 from bot.logs.decoding import Decoder
-from bot.logs.limits import Unreadable
+from bot.logs.limits import Effort, Unreadable
 from bot.logs.model import Failure, Reading
 from bot.logs.report import Report
 from bot.logs.runners import READERS
@@ -23,7 +23,7 @@ class LogReader:
         self._decoder = Decoder()
         self._cutter = Cutter(block_bytes)
         self._steps = Steps(Report(Steps.name))
-        self._scanner = Scanner([*self._readers, self._steps])
+        self._scanner = Scanner([*self._readers, self._steps], Effort())
         self._whole = True
         self._stopped_by: str | None = None
 

@@ -1,16 +1,25 @@
 """Explains one failed step. Only here are crashes, build errors and the like looked for."""
 
-import re
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 
 from bot.logs.cause import describe
 from bot.logs.faults.crashes import Crashes
 from bot.logs.faults.diagnostics import Diagnostics
-from bot.logs.faults.general import Clue, Clues, best_guess, failed_checks, stated_error
+from bot.logs.faults.general import (
+    Clue,
+    Clues,
+    best_guess,
+    ends_in_failure,
+    failed_checks,
+    stated_error,
+)
 from bot.logs.faults.infrastructure import passing_fault, tells_of_a_fault
+from bot.logs.faults.leftovers import abnormal_exit, is_in_a_run, other_failures
+from bot.logs.faults.parts import Parts
 from bot.logs.faults.wording import is_tally
-from bot.logs.limits import Unreadable
+from bot.logs.limits import Effort, Unreadable
 from bot.logs.lines import Passage
 from bot.logs.reader import Cause, Failure, Kind, Line, Place, Reader
 from bot.logs.report import Report
@@ -25,17 +34,20 @@ _INTERRUPTIONS = {
 }
 _TAIL_LINES = 200
 _CRASHES_NAMED = 50
-_NEXT_COMMAND = re.compile(r"\[Pipeline\] (?:sh|bat)$|\S+: commands\[\d+\]> |\+ [\w./]")
 
 
 class Examination:
     """`known` are the failures that the runners' readers found within the step."""
 
-    def __init__(self, step: Step, known: Sequence[Failure], runners: Sequence[Reader]) -> None:
+    def __init__(
+        self, step: Step, known: Sequence[Failure], runners: Sequence[Reader], effort: Effort
+    ) -> None:
+        self._effort = effort
         self.doubts: list[str] = []
         self._step = step
         self._known = list(known)
         self._runners = runners
+        self._parts = Parts(Report(Parts.name))
         self._runs = [
             (began, ended)
             for runner in runners
@@ -51,6 +63,10 @@ class Examination:
             found = [*found, *self._interruption(found)]
         elif not found and step.ending is Ending.FAILED:
             found = [describe(Kind.STEP, [step.last], Cause(step.last.text))]
+        elif step.ending is Ending.FAILED:
+            found = [*found, *abnormal_exit(found, step.last)]
+        if found and step.ending not in _INTERRUPTIONS:
+            self.doubts += self._parts.unexplained(found, self._runs)
         return [replace(failure, step=step.name) for failure in found]
 
     def _read(self, output: Passage) -> list[Failure]:
@@ -63,23 +79,25 @@ class Examination:
             *(error for error in diagnostics if not self._was_printed_by_a_test(error)),
         ]
         found = sorted([*faults, *self._known], key=lambda failure: failure.lines[0])
+        if self._step.ending is Ending.LOST and not found:
+            return self._checks(clues, output)
         if self._step.ending in _INTERRUPTIONS:
             return found
         if not any(failure.test or failure.kind is not Kind.BUILD for failure in found):
             tail = output.lines(output.last_number - _TAIL_LINES, output.last_number)
             line = passing_fault(tail, self._step.name)
             if line and not any(_merely_quotes(error, line) for error in found):
-                return _ended_by(line, tail, found)
+                return [*self._checks(clues, output), *_ended_by(line, tail, found)]
         if all(not failure.test and _names_no_cause(failure.message) for failure in found):
-            return [*self._guess(clues, output), *found]
-        later = self._later_error(found, clues, output)
-        return [*found, later] if later else found
+            guesses = self._guess(clues, output)
+            return [*(g for g in guesses if not any(_restates(g, f) for f in found)), *found]
+        return [*found, *other_failures(found, self._runs, clues, output)]
 
     def _scan(self, output: Passage) -> tuple[list[Failure], list[Failure], list[Clue]]:
         crashes, diagnostics = Crashes(Report(Crashes.name)), Diagnostics(Report(Diagnostics.name))
         clues = Clues(Report(Clues.name))
         try:
-            Scanner((crashes, diagnostics, clues), output).finish()
+            Scanner((crashes, diagnostics, clues, self._parts), self._effort, output).finish()
         except Unreadable as reason:
             self.doubts.append(str(reason))
         self.doubts += crashes.report.doubts + diagnostics.report.doubts + clues.report.doubts
@@ -96,10 +114,9 @@ class Examination:
         number = crash.lines[0]
         if not self._known and self._step.ending is Ending.FAILED:
             return True
-        if any(began <= number <= ended for began, ended in self._runs):
-            return False
-        # Some runners do not say when they begin, so anything before their totals may be theirs.
-        return bool(crash.test) or not any(number < began == ended for began, ended in self._runs)
+        if crash.test:
+            return not any(began <= number <= ended for began, ended in self._runs)
+        return not is_in_a_run(number, self._runs)
 
     def _was_printed_by_a_test(self, error: Failure) -> bool:
         if any(
@@ -108,30 +125,22 @@ class Examination:
             return True
         return any(began <= error.lines[0] <= ended for began, ended in self._runs)
 
+    def _checks(self, clues: Sequence[Clue], output: Passage) -> list[Failure]:
+        """What a runner that has no reader said had failed."""
+        return failed_checks([c for c in clues if c.line.number > self._last_totals], output)
+
     def _guess(self, clues: Sequence[Clue], output: Passage) -> list[Failure]:
         """What a runner printed before its clean totals is the last place to look."""
         after_tests = [clue for clue in clues if clue.line.number > self._last_totals]
-        if checks := failed_checks(after_tests, output):
+        if checks := self._checks(clues, output):
             return checks
         guess = None
-        if self._runs or self._step.ending is Ending.UNSTATED:
+        surely_failed = self._step.ending is not Ending.UNSTATED or ends_in_failure(output)
+        if self._runs or not surely_failed:
             guess = stated_error(after_tests, output)
-        if guess is None and self._step.ending is not Ending.UNSTATED:
+        if guess is None and surely_failed:
             guess = best_guess(clues, output)
         return [guess] if guess else []
-
-    def _later_error(
-        self, found: Sequence[Failure], clues: Sequence[Clue], output: Passage
-    ) -> Failure | None:
-        """What failed in a further command of a step that went on after its first failures."""
-        explained = max(self._last_totals, *(failure.lines[1] for failure in found))
-        if not any(clue.line.number > explained for clue in clues):
-            return None
-        rest = output.lines(explained + 1, output.last_number)
-        command = next((line for line in rest if _NEXT_COMMAND.match(line.text)), None)
-        if command is None:
-            return None
-        return stated_error([clue for clue in clues if clue.line.number > command.number], output)
 
     def _interruption(self, found: Sequence[Failure]) -> list[Failure]:
         step = self._step
@@ -152,13 +161,18 @@ class Examination:
 
     def _name_test(self, failure: Failure, place: Place) -> Failure:
         for runner in self._runners:
-            if test := runner.running(place):
-                return replace(failure, test=test, runner=runner.name)
+            with suppress(Unreadable), runner.report.guarded():
+                if test := runner.running(place):
+                    return replace(failure, test=test, runner=runner.name)
         return failure
 
 
 def _names_no_cause(message: str) -> bool:
     return is_wrapper(message) or is_tally(message)
+
+
+def _restates(guess: Failure, failure: Failure) -> bool:
+    return failure.runner != Crashes.name and guess.message in failure.excerpt
 
 
 def _covers(outer: Failure, inner: Failure) -> bool:

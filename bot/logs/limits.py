@@ -10,6 +10,7 @@ MAX_FAILURES = 2_000
 MAX_RUNS = 100_000  # totals printed by one runner
 MAX_ARCHIVE_MEMBERS = 2_000
 MAX_PIPED_ARCHIVE_BYTES = 64 * MIB  # a zip's index is at its end, so a piped one is held in memory
+MAX_LINES_LOOKED_AT = 2_000_000  # near markers; see `Effort`
 
 # These only trim what is looked at or kept.
 REACH_BYTES = MIB  # how far a reader sees on either side of a marker
@@ -26,3 +27,21 @@ TOO_MANY_FAILURES = f"the log has more than {MAX_FAILURES:,} failures"
 
 class Unreadable(Exception):
     """Reading cannot go on. The text is a clause that a user can read."""
+
+
+class Effort:
+    """Keeps time linear in a log's size, even if every line is a marker that looks far around."""
+
+    HIT = 10  # a hit costs as much as looking at this many lines
+    BYTES_TO_A_LINE = 4 * KIB  # and so many bytes can be skipped for the cost of one line
+
+    def __init__(self) -> None:
+        self._left = MAX_LINES_LOOKED_AT
+
+    def earn(self, size: int) -> None:
+        self._left += size // 200
+
+    def spend(self, lines: int) -> None:
+        self._left -= lines
+        if self._left < 0:
+            raise Unreadable("too many of the log's lines look like failures")

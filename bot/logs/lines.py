@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from itertools import chain, islice, takewhile
 from typing import NamedTuple
 
-from bot.logs.limits import LINE_WIDTH, REACH_BYTES
+from bot.logs.limits import LINE_WIDTH, REACH_BYTES, Effort
 from bot.logs.prefixes import ERROR_FLAG, PREFIX
 
 SAME_LINE = b"\r"  # starts a line that shares its number with the one before
@@ -50,11 +50,12 @@ class Place:
     line: Line
     _text: bytes
     _start: int
+    _effort: Effort
 
     @classmethod
-    def at(cls, text: bytes, start: int, number: int) -> "Place":
+    def at(cls, text: bytes, start: int, number: int, effort: Effort) -> "Place":
         end = min(text.index(b"\n", start), start + LINE_WIDTH)
-        return cls(clean(text[start:end], number), text, start)
+        return cls(clean(text[start:end], number), text, start, effort)
 
     def after(self, limit: int | None = None) -> Iterator[Line]:
         """The following lines, in order. Lazy: you pay only for those that you take."""
@@ -79,9 +80,11 @@ class Place:
         floor, wanted = max(0, start - REACH_BYTES), literal.encode()
         while start > floor and (found := text.rfind(wanted, floor, start - 1)) >= 0:
             previous = text.rfind(b"\n", 0, found) + 1
+            self._skipped(start - previous)
             number -= lines_between(text, previous, start)
             start = previous
-            yield Place.at(text, start, number)
+            yield Place.at(text, start, number, self._effort)
+        self._skipped(start - floor)
 
     def later(self, literal: str) -> Iterator["Place"]:
         """The following lines that contain `literal`, in order. Skips the rest at C speed."""
@@ -89,9 +92,11 @@ class Place:
         ceiling, wanted = min(len(text) - 1, start + REACH_BYTES), literal.encode()
         while (found := text.find(wanted, text.index(b"\n", start) + 1, ceiling)) >= 0:
             following = text.rfind(b"\n", 0, found) + 1
+            self._skipped(following - start)
             number += lines_between(text, start, following)
             start = following
-            yield Place.at(text, start, number)
+            yield Place.at(text, start, number, self._effort)
+        self._skipped(ceiling - start)
 
     def passage_from(self, first: int) -> "Passage":
         """A copy of the lines from number `first` to this one, as far as they are within reach."""
@@ -101,6 +106,9 @@ class Place:
         reach = Passage(text[floor : text.index(b"\n", self._start) + 1], number, self.line.number)
         return reach.since(first)
 
+    def _skipped(self, size: int) -> None:
+        self._effort.spend(1 + size // Effort.BYTES_TO_A_LINE)
+
     def _forwards(self) -> Iterator[Line]:
         text, number = self._text, self.line.number
         ceiling = min(len(text), self._start + REACH_BYTES)
@@ -109,6 +117,7 @@ class Place:
             end = text.index(b"\n", start)
             raw = text[start : min(end, start + LINE_WIDTH)]
             number += _ADVANCE.get(raw[:1], 1)
+            self._effort.spend(1)
             yield clean(raw, number)
             start = end + 1
 
@@ -119,6 +128,7 @@ class Place:
             number -= _ADVANCE.get(text[start : start + 1], 1)
             end = start - 1
             start = text.rfind(b"\n", 0, end) + 1
+            self._effort.spend(1)
             yield clean(text[start : min(end, start + LINE_WIDTH)], number)
 
 
@@ -133,7 +143,7 @@ class Hit(Place):
 
     @classmethod
     def of(cls, place: Place, match: re.Match[str]) -> "Hit":
-        return cls(place.line, place._text, place._start, match)
+        return cls(place.line, place._text, place._start, place._effort, match)
 
 
 @dataclass(frozen=True, slots=True)
@@ -154,7 +164,7 @@ class Passage:
 
     def place(self, number: int, containing: str = "") -> Place:
         """`containing` picks among lines that share the number."""
-        place = Place.at(self.text, *self._seek(number))
+        place = Place.at(self.text, *self._seek(number), Effort())
         if containing not in place.line.text:
             found = next(place.later(containing), place)
             return found if found.line.number == number else place

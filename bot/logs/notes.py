@@ -5,11 +5,12 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from bot.logs.cause import describe
-from bot.logs.conclusion import NO_FAILURE, UNFINISHED
+from bot.logs.conclusion import NO_FAILURE
 from bot.logs.engine import read_excerpt
 from bot.logs.faults.wording import is_epilogue
 from bot.logs.model import Reading
 from bot.logs.reader import Cause, Failure, Kind, Line
+from bot.logs.report import UNFINISHED
 from bot.logs.steps import CANCELLED, LOST_RUNNER, TIMED_OUT
 
 _NOTES_READ = 50

@@ -10,6 +10,7 @@ from bot.logs.lines import Line
 from bot.logs.model import Failure, Kind
 
 OWN_ERROR = "flakebot had an error of its own while reading"
+UNFINISHED = "the log does not show the end of"
 
 _log = logging.getLogger(__name__)
 

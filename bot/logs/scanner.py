@@ -6,7 +6,7 @@ from functools import cache
 
 import re2
 
-from bot.logs.limits import MIB, REACH_BYTES
+from bot.logs.limits import MIB, REACH_BYTES, Effort
 from bot.logs.lines import LINE_START, Hit, Passage, Place, lines_between
 from bot.logs.prefixes import ERROR_FLAG
 from bot.logs.reader import Reader
@@ -59,7 +59,10 @@ def _parser(marker: str) -> re.Pattern[str]:
 class Scanner:
     """Slides a window over the log, so that each hit can see `REACH_BYTES` on either side."""
 
-    def __init__(self, readers: Sequence[Reader], passage: Passage | None = None) -> None:
+    def __init__(
+        self, readers: Sequence[Reader], effort: Effort, passage: Passage | None = None
+    ) -> None:
+        self._effort = effort
         self._readers = readers
         self._markers = _compiled(tuple(map(type, readers)))
         self._text = b"\n"  # an empty line 0, so that even line 1 has one before it
@@ -71,6 +74,7 @@ class Scanner:
             self._number = passage.first_number - lines_between(self._text, 0, 1)
 
     def push(self, block: bytes) -> None:
+        self._effort.earn(len(block))
         keep = self._text.rfind(b"\n", 0, max(0, self._scanned - REACH_BYTES)) + 1
         if keep > self._counted:
             self._place(keep)
@@ -89,6 +93,7 @@ class Scanner:
     def _scan(self, end: int) -> None:
         text, search = self._text, self._markers.in_block.search
         while self._scanned < end and (found := search(text, self._scanned, end - 1)):
+            self._effort.spend(Effort.HIT)
             position = found.start()
             self._scanned = text.index(b"\n", position) + 1
             self._dispatch(self._place(text.rfind(b"\n", 0, position) + 1))
@@ -97,7 +102,7 @@ class Scanner:
     def _place(self, start: int) -> Place:
         self._number += lines_between(self._text, self._counted, start)
         self._counted = start
-        return Place.at(self._text, start, self._number)
+        return Place.at(self._text, start, self._number, self._effort)
 
     def _dispatch(self, place: Place) -> None:
         line, markers = place.line, self._markers

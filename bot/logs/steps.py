@@ -7,7 +7,7 @@ from enum import Enum, auto
 from bot.logs.limits import STEPS_EXAMINED
 from bot.logs.lines import Passage
 from bot.logs.reader import Hit, Line, Place, Reader, on
-from bot.logs.report import Report
+from bot.logs.report import UNFINISHED, Report
 
 LOST_RUNNER = (
     r"(?:The (?:self-hosted |hosted )?runner\b.* lost communication with the server"
@@ -146,6 +146,11 @@ class Steps(Reader):
         if self._open and hit.line.flagged:
             self._end(hit, Ending.CANCELLED)
 
+    @on(r"^Finished: ABORTED$")
+    def aborted(self, hit: Hit) -> None:
+        if not self.failed:
+            self._end(hit, Ending.CANCELLED)
+
     @on(r"^##\[error\]")
     def flagged(self, hit: Hit) -> None:
         """An action fails by flagging a line. In a script, a flag is only a problem matcher's."""
@@ -155,6 +160,8 @@ class Steps(Reader):
     def close(self, end: Place) -> None:
         self._settle_action()
         if not self.failed and not self._passed:
+            if self._is_script:  # Actions says how each script ended, or goes on to the next
+                self.report.doubt(f"{UNFINISHED} its last step")
             self._end(end, Ending.UNSTATED)
 
     def _begin(self, number: int, name: str | None) -> None:

@@ -27,8 +27,8 @@ _SOURCE_LANGUAGES = re.compile(
     r"|cs(?:harp)?|php|ya?ml|toml|diff|patch|sql|dockerfile"
 )
 _SOURCE = re.compile(
-    r"(?m)^[ \t]*(?:(?:async )?def |func |fn |(?:it|test|describe)[( ]['\"]|@Test|import |for \w+ in "
-    r"|while |\$ |[-+]{3} [ab]/|(?:public|private) )|[;{]$"
+    r"(?m)^[ \t]*(?:(?:async )?def |func |fn |(?:it|test|describe)[( ]['\"]|@Test|import "
+    r"|for \w+ in |while |\$ |[-+]{3} [ab]/|(?:public|private) )|[;{]$"
 )
 
 _TOTALS = re.compile(r"(?i)\bfail\w*|.*\b(?:exit (?:code|status)|passed|tests run)\b.*")

@@ -35,7 +35,8 @@ def parse_markdown(text: str) -> Document:
     text = without_colour(re.sub(r"\r+\n?", "\n", text)).replace("\xa0", " ").lstrip("\ufeff")
     text = _with_fences_on_own_lines(_with_pre_fenced(text))
     lines = text.split("\n")
-    blocks, depth = [], 0
+    blocks: list[Block] = []
+    depth = 0
     for token in _PARSER.parse(text):
         depth += {"blockquote_open": 1, "blockquote_close": -1}.get(token.type, 0)
         first, end = token.map or (0, 0)

@@ -54,5 +54,15 @@ def test_a_pasted_fragment_reads_as_it_does_in_its_log(fragment):
     assert pasted.frames == logged.frames
 
 
+def test_a_build_tools_last_words_show_that_a_bare_log_failed():
+    (failure,) = read_log([b"the index is stale\nmake: *** [pack] Error 1\n"]).failures
+    assert failure.message == "the index is stale"
+
+
+def test_a_configure_probe_is_no_build_error():
+    found = failures("conftest.c:6: undefined reference to `exp'\ncart.c:3:1: error: no total")
+    assert [failure.message for failure in found] == ["no total"]
+
+
 def test_prose_is_no_failure():
     assert read_excerpt("This fails now and then with an error, and I cannot see why.") == ()

@@ -7,7 +7,17 @@ from pathlib import Path
 
 import pytest
 
-from bot.logs import Failure, Kind, LogReader, command_for, decoding, files, read_file, read_log
+from bot.logs import (
+    Failure,
+    Kind,
+    LogReader,
+    command_for,
+    decoding,
+    files,
+    limits,
+    read_file,
+    read_log,
+)
 from bot.logs.limits import MAX_ARCHIVE_MEMBERS, MAX_FAILURES, MAX_LINE_BYTES, MIB
 from bot.logs.runners import pytest as pytest_reader
 
@@ -159,6 +169,12 @@ def test_endless_failures_stop_the_read():
     reading = read_log(lines)
     assert reading.doubt == "the log has more than 2,000 failures"
     assert len(reading.failures) == MAX_FAILURES
+
+
+def test_a_log_made_of_markers_stops_the_read(monkeypatch):
+    monkeypatch.setattr(limits, "MAX_LINES_LOOKED_AT", 1000)
+    reading = read_log([b"=== FAILURES ===\n" * 1000])
+    assert reading.doubt == "too many of the log's lines look like failures"
 
 
 def test_a_bug_in_a_reader_is_a_doubt(monkeypatch):

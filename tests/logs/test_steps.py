@@ -63,6 +63,11 @@ def test_a_failed_test_does_not_hide_what_else_failed_in_its_step(more, message)
     assert [f.message for f in reading.failures] == ["'vat'", message]
 
 
+def test_a_line_of_a_diff_is_no_further_command():
+    again = "+ Received\n+ 0\n##[error]KeyError: 'vat'\n"
+    assert len(read(step("pytest", FAILED_TEST + again), EXIT).failures) == 1
+
+
 def test_a_crash_before_the_tests_began_is_not_theirs():
     reading = read(step("./ci.sh", "Segmentation fault (core dumped)\n" + FAILED_TEST), EXIT)
     assert [f.kind for f in reading.failures] == [Kind.CRASH, Kind.TEST]

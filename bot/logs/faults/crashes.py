@@ -14,6 +14,7 @@ _SIGNALS = (
 )
 _SANITIZER_END = re.compile(r"SUMMARY: \w+Sanitizer|={18}$|==\d+==ABORTING")
 _ADDRESS = re.compile(r" (?:on (?:unknown )?address|at pc|\(pid=|\(pc ).*")
+_LAST_WORDS = re.compile(r"(?!.*(?:::|\.\.\.))\w.* [a-z]+ ")  # a sentence, not a test's progress
 _AFTERMATH_LINES = 400  # how long after its own report a death may be announced by the shell
 
 
@@ -95,7 +96,12 @@ class Crashes(Reader):
         r"signal:? \(?(SIG(?:SEGV|ABRT|BUS|ILL|FPE|KILL))",
     )
     def signal(self, hit: Hit) -> None:
-        if hit.line.number > self._explained_until:
+        if hit.line.number <= self._explained_until:
+            return
+        above = next(hit.before())
+        if hit[1].startswith("Abort") and _LAST_WORDS.match(above.text):
+            self._crash([above, hit.line], Cause(above.text, hit[1]))
+        else:
             self._crash([hit.line], Cause(hit[1]))
 
     @on(r"^\++ Timeout \++$", r" \++ Timeout \++$", r"Timeout \(\d+:\d\d:\d\d(?:\.\d+)?\)!$")

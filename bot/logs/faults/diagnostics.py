@@ -9,6 +9,8 @@ _FILE = r"(?P<path>(?:[A-Za-z]:)?[^\s:()]+\.[A-Za-z+]\w*)"
 _LINE = r"(?P<line>\d{1,9})"
 _UNRELATED = re.compile(r"(?!\s+\S)")
 _WARNING = re.compile(rf"{_FILE}:{_LINE}(?::\d+)?: [Ww]arning:(?P<text>.*)")
+# Configure scripts learn about a system from which of their little programs fail to build.
+_PROBE = re.compile(r"conf(?:ig)?test\.(?:c|cpp|o)\b|CMake(?:Tmp|Scratch)|cmTC_")
 _STYLISH_FILE = re.compile(r"\S+\.\w+$")
 
 
@@ -23,10 +25,12 @@ class Diagnostics(Reader):
         rf"^\s*{_FILE}\({_LINE}(?:,\d+)?\) ?: (?:fatal )?error (?P<code>[A-Z]+\d+):(?P<text>.*)",
         # flake8, ruff, pylint
         rf"^{_FILE}:{_LINE}:\d+: (?P<code>[A-Z]{{1,4}}\d{{3,4}}):? (?P<text>.*)",
+        # golangci-lint, staticcheck
+        r"^(?P<path>[^\s:()]+\.go):(?P<line>\d{1,9}):\d+: (?P<text>.*) \((?P<code>\w+)\)$",
         # RuboCop
         rf"^{_FILE}:{_LINE}:\d+: [CWEF]: (?:\[Correctable\] )?(?P<code>\w+/\w+): (?P<text>.*)",
         # xcpretty
-        rf"^\W*(?:❌|⨯|\[x\]) +{_FILE}:{_LINE}:\d+: (?P<code>)(?P<text>.*)",
+        rf"(?:❌|⨯|\[x\]) +{_FILE}:{_LINE}:\d+: (?P<code>)(?P<text>.*)",
     )
     def located(self, hit: Hit) -> None:
         lines = hit.until(_UNRELATED, 12)
@@ -90,5 +94,7 @@ class Diagnostics(Reader):
     def _error(
         self, lines: list[Line], message: str, code: str = "", frame: Frame | None = None
     ) -> None:
+        if _PROBE.search(lines[0].text):
+            return
         cause = Cause(message, code or None, frames=(frame,) if frame else ())
         self.report.failed(None, lines, cause, kind=Kind.BUILD)

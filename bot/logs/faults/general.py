@@ -26,6 +26,10 @@ _SHOWN_LINES = 25
 _LEAD_LINES = 6
 _TRACE_LINES = 150
 
+_GAVE_UP = re.compile(
+    r"\S*make(?:\[\d+\])?: \*\*\* \[.*\] Error \d+$|ninja: build stopped|BUILD FAILED"
+    r"|npm (?:ERR!|error) code |error Command failed"
+)
 _HEADING = re.compile(r"\W*(?:\w+ ){0,3}\w+ ?:$|\W*(?:ERROR|FAIL\w*)\W*$")
 
 
@@ -33,6 +37,14 @@ _HEADING = re.compile(r"\W*(?:\w+ ){0,3}\w+ ?:$|\W*(?:ERROR|FAIL\w*)\W*$")
 class Clue:
     line: Line
     weight: float
+
+    @property
+    def is_verdict(self) -> bool:
+        return self.weight == _VERDICT
+
+    @property
+    def is_error(self) -> bool:
+        return self.weight == _ERROR
 
 
 class Clues(Reader):
@@ -69,9 +81,7 @@ class Clues(Reader):
 
 def failed_checks(clues: Sequence[Clue], output: Passage) -> list[Failure]:
     """One failure for each verdict, so that a known flake among them cannot hide the others."""
-    lines = {
-        clue.line.text.strip(): clue.line for clue in reversed(clues) if clue.weight == _VERDICT
-    }
+    lines = {clue.line.text.strip(): clue.line for clue in reversed(clues) if clue.is_verdict}
     verdicts = sorted(lines.values())
     failures = [_failure_at(line, output, traced=False) for line in verdicts[:_VERDICTS_KEPT]]
     if rest := verdicts[_VERDICTS_KEPT:]:
@@ -101,6 +111,12 @@ def best_guess(clues: Sequence[Clue], output: Passage) -> Failure | None:
         return None
     paragraph = tail[max((i + 1 for i, line in enumerate(tail) if not line.text), default=0) :]
     return describe(Kind.STEP, tail, Cause(paragraph[-1].text))
+
+
+def ends_in_failure(output: Passage) -> bool:
+    """Whether a build tool's parting words say so, where no CI system's do."""
+    lines = output.lines(output.last_number - _SHOWN_LINES, output.last_number)
+    return any(_GAVE_UP.match(line.text) for line in lines)
 
 
 def _bursts(clues: Sequence[Clue]) -> list[list[Clue]]:

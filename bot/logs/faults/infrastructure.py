@@ -23,6 +23,7 @@ _NETWORK = re.compile(
     r"|temporary failure (?:in name resolution|resolving)|could not resolve host"
     r"|network is unreachable|TLS handshake timeout|i/o timeout|early EOF|IncompleteRead"
     r"|remote end hung up unexpectedly|mirror sync in progress|hash sum mismatch"
+    r"|connection died|timeout was reached|failure when receiving data from the peer"
     r"|too ?many ?requests|bad gateway|service (?:temporarily )?unavailable|gateway time-?out"
     rf"|{_STATUS}\W{{1,3}}(?:internal )?server error|download has timed out"
     rf"|(?:\bE|HTTP(?:/[\d.]+| error| status)? ){_STATUS}\b"

@@ -28,7 +28,7 @@ ERRORS = (
     r"^(?:Exception in thread |Error in |PHP (?:Fatal|Parse) error|\*\* \([A-Z][\w.]*\) )",
     r"^\s*(?:✖|×|❌|⨯) ",
     r"^\S*make\S*: \*\*\* (?:No rule|No targets|missing)",
-    r"^\* What went wrong:",
+    r"^(?:\* What went wrong:|Your requirements could not be resolved)",
     r": (?:(?:command )?not found|No such file or directory|Permission denied|unbound variable)$",
     r" panicked at ",
     r"^curl: \(\d+\) ",
@@ -67,7 +67,8 @@ _EPILOGUES = (
     r"\[INFO\] .*\. ?(?:SUCCESS|FAILURE|SKIPPED)",
     r"BUILD FAILED|FAILURE: Build (?:failed|completed)|\d+ actionable tasks?:",
     r"(?:[*>] )?(?:Try:|Run with --|Get more help)",
-    r"ERROR: InvocationError|\S+: commands failed",
+    r"(?:> Task )?:\S+ FAILED$|\[ERROR\] +Please refer to ",
+    r"ERROR: InvocationError|(?:ERROR: +)?\S+: commands failed",
     # shells and CI systems
     r"(?:\S+ ){0,7}(?:exit(?:ed)?|failed|completed|returned)(?: with)?(?: non-zero)?"
     r"(?: exit| error)? (?:code|status):? '?-?\d+'?\W*$",
@@ -95,6 +96,14 @@ _TALLIES = (
     r"^\W*(?:test )?(?:result|status|overall|summary|build|tests?)\W+fail(?:ed)?\W*$",
     r"^\W*(?:FAIL|ERROR):? +\d+$",
 )
+# How scripts and task runners say once more that the tests which they ran have failed.
+_ECHOES = (
+    r"^(?=.*(?:test|spec|suite|\b(?:build|task|command|job|run|target|script)s?\b))"
+    r".*(?:\bfail(?:ed|ing|ures?)\b(?! to )|errored|Error in )|\bunsuccessful\W*$",
+    r"^\W*(?:FAIL(?:ED|URES?)?|ERRORS?)\W*(?:\(.*\))?$|^\* What went wrong:",
+    r"^\s*(?:--- FAIL: |FAIL\s.*(?:[/\\]|\.\w))",  # a Go wrapper of specs; the heading of a file
+    r"^npm (?:ERR!|error) ",
+)
 
 
 def is_epilogue(text: str) -> bool:
@@ -103,6 +112,10 @@ def is_epilogue(text: str) -> bool:
 
 def is_harmless(text: str) -> bool:
     return _any_of(_HARMLESS, re.IGNORECASE).search(text[:_WIDTH]) is not None
+
+
+def is_echo(text: str) -> bool:
+    return _any_of(_ECHOES, re.IGNORECASE).search(text[:_WIDTH]) is not None
 
 
 def is_tally(text: str) -> bool:

@@ -12,7 +12,6 @@ from bot.logs.traces.go_output import ENTRY, FRAMING
 
 _RESULT = r"(?:FAIL|PASS)(?:$|\s)|ok +\s\S|\? +\s\S|exit status \d|DONE \d"
 _OUTPUT_END = re.compile(rf"{FRAMING.pattern}|{_RESULT}|panic: |fatal error: ")
-_DUMP_END = re.compile(rf"{FRAMING.pattern}|{_RESULT}|panic: |fatal error: ")
 _LISTED_END = re.compile(r"=== FAIL: |=== Errors|DONE \d|panic: ")
 _RACE_END = re.compile(r"\s*(?:={18}|WARNING: DATA RACE)$")
 _PACKAGE_END = re.compile(r"(?:FAIL|ok|\?)\s+\S|##\[")
@@ -60,7 +59,7 @@ class GoTest(Reader):
 
     @on(r"^(?:panic|fatal error): ")
     def panic(self, hit: Hit) -> None:
-        self._package.panicked(hit.until(_DUMP_END, _OUTPUT_LINES))
+        self._package.panicked(hit.until(_OUTPUT_END, _OUTPUT_LINES))
         self.report.expect(len(self._findings) + len(self._package))
 
     @on(r"^FAIL! -")
@@ -80,7 +79,7 @@ class GoTest(Reader):
             cause = Cause(" ".join(hit.line.text.split()[1:]))
             self.report.failed(None, [hit.line], cause, kind=Kind.BUILD)
 
-    @on(r"^FAIL\s+(\S+)\s+\d+\.\d\d\ds$")
+    @on(r"^FAIL\s+(\S+)\s+\d+\.\d+s$")
     def package_failed(self, hit: Hit) -> None:
         before = list(takewhile(lambda line: not _PACKAGE_END.match(line.text), hit.before(10)))
         # A binary that ran all its tests prints a bare FAIL after the last that failed.

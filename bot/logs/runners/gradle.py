@@ -8,6 +8,7 @@ from typing import NamedTuple
 from bot.logs.reader import Cause, Failure, Hit, Kind, Line, Place, Reader, on
 from bot.logs.report import Report
 from bot.logs.runners.javac import is_compile_error
+from bot.logs.runners.karma import BROWSER
 from bot.logs.traces.jvm import names_throwable, thrown, within
 
 _TRACE_END = re.compile(
@@ -41,6 +42,8 @@ class Gradle(Reader):
 
     @on(r"^ *([^\s>:].*) FAILED(?: \([\dm. ]+s\))?$")
     def test(self, hit: Hit) -> None:
+        if re.match(BROWSER, hit[1]):  # Karma words a failure the same way
+            return
         lines = hit.until(_TRACE_END, 2000)
         below = next((line.text for line in lines[1:4] if line.text), "")
         if not names_throwable(below) and not _IN_A_CLASS.match(_GROUPS.sub("", hit[1], 1)):

@@ -9,9 +9,9 @@ from bot.logs.reader import Hit, Kind, Line, Reader, on
 from bot.logs.report import Report
 from bot.logs.traces.javascript import javascript_error
 
-_BROWSER = r"(?P<browser>[A-Z][A-Za-z ]+ \d[\d.]* \([A-Za-z][\w .]*\))"
-_BROWSER_LINE = re.compile(rf" +{_BROWSER}$")
-_NEXT_RESULT = re.compile(rf"{_BROWSER}[ :]")
+BROWSER = r"(?P<browser>[A-Z][A-Za-z ]+ \d[\d.]* \([A-Za-z][\w .]*\))"
+_BROWSER_LINE = re.compile(rf" +{BROWSER}$")
+_NEXT_RESULT = re.compile(rf"{BROWSER}[ :]")
 
 
 class Karma(Reader):
@@ -21,7 +21,7 @@ class Karma(Reader):
         super().__init__(report)
         self._counted: dict[str, int] = {}
 
-    @on(rf"^{_BROWSER} (?P<test>.+) FAILED$")
+    @on(rf"^{BROWSER} (?P<test>.+) FAILED$")
     def failure(self, hit: Hit) -> None:
         lines = _report(hit)
         self.report.failed(hit["test"], lines, javascript_error(lines[1:]), part=hit["browser"])
@@ -40,12 +40,12 @@ class Karma(Reader):
         test, cause = " ".join(titles), javascript_error(error)
         self.report.failed(test, [hit.line, *error], cause, part=str(hit.line.number))
 
-    @on(rf"^{_BROWSER} ERROR$")
+    @on(rf"^{BROWSER} ERROR$")
     def browser_error(self, hit: Hit) -> None:
         lines = _report(hit)
         self.report.failed(None, lines, javascript_error(lines[1:]), kind=Kind.CRASH)
 
-    @on(rf"^{_BROWSER}: Executed \d+ of \d+ \((?P<failed>\d{{1,9}}) FAILED\)")
+    @on(rf"^{BROWSER}: Executed \d+ of \d+ \((?P<failed>\d{{1,9}}) FAILED\)")
     def progress(self, hit: Hit) -> None:
         """A running total: nothing marks the last one."""
         self._counted[hit["browser"]] = int(hit["failed"])

@@ -11,6 +11,7 @@ from bot.logs.runners.surefire import running_class
 _LEVEL = re.compile(r"(?:\[(?:ERROR|FATAL)\]|Error:) *")
 _END = re.compile(
     r"(?:\[ERROR\]|Error:) +(?:To see the full stack|Failed to execute goal|-> \[Help)|\[INFO\]"
+    r"|Process completed with exit code"
 )
 _ADVICE = re.compile(r" ?-> \[Help \d+\]$|^(?:Please refer to|See) .*|^-{10,}$")
 _GOAL = re.compile(r"Failed to execute goal (?:\S+ \(.*?\) )?on project [^:]+: ?")

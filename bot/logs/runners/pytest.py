@@ -19,7 +19,7 @@ _WORKER = r"\[gw\d+\] (?:\[ *\d+%\] )?"
 _AFTER_MARKS = r" +\[ *\d+%\]|Fatal Python|\++ Timeout|Segmentation|Aborted|Killed|terminate |$"
 _BARE_TITLE = r"(?:\w+\.)*test\w+(?:\[.*\])?"
 _SECTION_END = re.compile(
-    rf" (?=.{{70}}){_BARE_TITLE}$"
+    rf" (?=.{{70}}){_BARE_TITLE}(?: _)?$"
     r"|_+ (?!_ ).+ _+$|=+ .+ =+$|!{3,} |(?:FAILED|ERROR) \S+::|```"
 )
 _CAPTURED = re.compile(r"-+ (?:Captured |generated |coverage).* -+$")
@@ -81,7 +81,7 @@ class Pytest(Reader):
             if hit[1] == "FAILURES":
                 self._session.one_liners = _one_liners(hit)
 
-    @on(rf"^ ({_BARE_TITLE})$")
+    @on(rf"^ ({_BARE_TITLE})(?: _)?$")
     def section_without_rules(self, hit: Hit) -> None:
         """Old versions leave the underscores out of a heading that fills its line."""
         if self._session.heading == "FAILURES" and _SECTION_END.match(hit.line.text):
@@ -144,11 +144,21 @@ class Pytest(Reader):
         if not self._session.heading and (hit[2] or (self.report.unfinished and "." in hit[0])):
             self._session.marks += hit[1].count("F") + hit[1].count("E")
 
-    @on(
-        r"^!+ .*(?:stopping after|Interrupt|_pytest\.outcomes\.Exit)",
-        r"^INTERNALERROR> Traceback",
-        r"^=+ xdist: .*crashed",
-    )
+    @on(r"^INTERNALERROR> Traceback")
+    def internal_error(self, hit: Hit) -> None:
+        if not self._nested:
+            self._session.complete = False
+            quoted = hit.until(re.compile("(?!INTERNALERROR>)"))
+            lines = [x._replace(text=x.text.removeprefix("INTERNALERROR>")[1:]) for x in quoted]
+            cause = python_trace(lines) or Cause(lines[-1].text)
+            self.report.failed(None, lines, cause, kind=Kind.CRASH)
+
+    @on(r"^FAIL (Required test coverage of .*)")
+    def coverage(self, hit: Hit) -> None:
+        if not self._nested:
+            self.report.failed(None, [hit.line], Cause(hit[1]), kind=Kind.BUILD)
+
+    @on(r"^!+ .*(?:stopping after|Interrupt|_pytest\.outcomes\.Exit)", r"^=+ xdist: .*crashed")
     def interrupted(self, hit: Hit) -> None:
         self._session.complete &= bool(self._nested)
 

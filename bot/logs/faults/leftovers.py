@@ -1,0 +1,89 @@
+"""What else went wrong in a step whose failed tests would seem to explain it.
+
+A script may go on after its tests, and a flake among them must not hide the rest.
+"""
+
+import re
+from collections.abc import Sequence
+
+from bot.logs.cause import describe
+from bot.logs.faults.general import Clue, failed_checks, stated_error
+from bot.logs.faults.wording import is_echo
+from bot.logs.lines import Passage
+from bot.logs.reader import Cause, Failure, Kind, Line
+
+Span = tuple[int, int]
+
+_NEXT_COMMAND = re.compile(
+    r"\[Pipeline\] (?:sh|bat)$|\S+: commands\[\d+\]> |\+ (?:\.{0,2}/\w|[a-z][\w.-]+(?: |$))"
+)
+_SHUTDOWN_NOISE = re.compile(r"Exception ignored |Error in (?:atexit|sys\.exitfunc)|--- Logging er")
+_NOISE_LINES = 60
+_STATUS = re.compile(r"(?:code|status|exited with) '?(\d{1,9})\b")
+# timeout(1), a command that could not be run, and death by a signal: no runner's way to fail.
+_ABNORMAL = {124, 126, 127, *range(129, 144)}
+_CLUES_WEIGHED = 200
+_NAME_PARTS = re.compile(r"::| [>›] |[#./]")
+
+
+def other_failures(
+    found: Sequence[Failure], runs: Sequence[Span], clues: Sequence[Clue], output: Passage
+) -> list[Failure]:
+    """Checks that failed outside every runner's run, or else an error after the last."""
+    explained = max(last for _, last in (*runs, *(failure.lines for failure in found)))
+    if runs and any(failure.test for failure in found):
+        strong = [
+            clue
+            for clue in clues
+            if (clue.is_verdict or (clue.is_error and clue.line.number > explained))
+            and not is_in_a_run(clue.line.number, runs)
+        ]
+        fresh = [clue for clue in strong[-_CLUES_WEIGHED:] if _is_news(clue.line, found, output)]
+        if checks := failed_checks(fresh, output):
+            return checks
+        if error := stated_error(fresh, output):
+            return [error]
+    error = _in_a_further_command(explained, clues, output)
+    return [error] if error else []
+
+
+def abnormal_exit(found: Sequence[Failure], ending: Line) -> list[Failure]:
+    """Mocha's status is its number of failures; any other such status has a cause of its own."""
+    stated = _STATUS.search(ending.text)
+    status = int(stated[1]) if stated else None
+    only_tests = all(failure.kind is Kind.TEST for failure in found)
+    if status in _ABNORMAL and status != len(found) and only_tests:
+        return [describe(Kind.STEP, [ending], Cause(ending.text))]
+    return []
+
+
+def is_in_a_run(number: int, runs: Sequence[Span]) -> bool:
+    """Some runners do not say when they begin, so anything before their totals may be theirs."""
+    return any(began <= number <= ended or number < began == ended for began, ended in runs)
+
+
+def _is_news(line: Line, found: Sequence[Failure], output: Passage) -> bool:
+    if is_echo(line.text) or any(_repeats(line, failure) for failure in found):
+        return False
+    above = output.lines(line.number - _NOISE_LINES, line.number)
+    return not any(_SHUTDOWN_NOISE.match(other.text) for other in above)
+
+
+def _repeats(line: Line, failure: Failure) -> bool:
+    if failure.lines[0] <= line.number <= failure.lines[1]:
+        return True
+    text, test = line.text.strip(" ✗✘"), failure.test or ""
+    name = max(_NAME_PARTS.split(test)[-2:], key=len)
+    gist = failure.message.partition("\n")[0][:80]
+    shown = len(text) > 10 and text in failure.excerpt
+    return shown or text in test or any(len(part) > 4 and part in text for part in (name, gist))
+
+
+def _in_a_further_command(explained: int, clues: Sequence[Clue], output: Passage) -> Failure | None:
+    if not any(clue.line.number > explained for clue in clues):
+        return None
+    rest = output.lines(explained + 1, output.last_number)
+    command = next((line for line in rest if _NEXT_COMMAND.match(line.text)), None)
+    if command is None:
+        return None
+    return stated_error([clue for clue in clues if clue.line.number > command.number], output)

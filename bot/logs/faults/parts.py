@@ -1,0 +1,63 @@
+"""Tools that run several commands, and list those that failed. Each needs a cause of its own."""
+
+from bisect import bisect_left
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+
+from bot.logs.reader import Failure, Hit, Line, Reader, on
+from bot.logs.report import Report
+
+_TELL_AT_ONCE = ("make", "cargo")  # the others list their failed parts when all have run
+
+
+class Parts(Reader):
+    name = "parts"
+
+    def __init__(self, report: Report) -> None:
+        super().__init__(report)
+        self._failed: dict[str, dict[str, Line]] = defaultdict(dict)
+
+    @on(r"^\S*make: \*\*\* \[(.*)\] Error \d+$")
+    def make(self, hit: Hit) -> None:
+        self._failed["make"][hit[1]] = hit.line
+
+    @on(r"^error: (?:doc)?test failed, to rerun pass (.+)")
+    def cargo(self, hit: Hit) -> None:
+        self._failed["cargo"][hit[1]] = hit.line
+
+    @on(r"^ +(\S+): FAIL code -?\d", r"^ERROR: +(\S+): commands failed")
+    def tox(self, hit: Hit) -> None:
+        self._failed["tox"][hit[1]] = hit.line
+
+    @on(r"^nox > Session (.+) failed")
+    def nox(self, hit: Hit) -> None:
+        self._failed["nox"][hit[1]] = hit.line
+
+    @on(r"^(@*\w*//\S+) +(?:FAILED|TIMEOUT)\b")
+    def bazel(self, hit: Hit) -> None:
+        self._failed["Bazel"][hit[1]] = hit.line
+
+    @on(r"^ *Failed: +(\S+#\S+(?:, \S+#\S+)*)$")
+    def turborepo(self, hit: Hit) -> None:
+        self._failed["Turborepo"].update(dict.fromkeys(hit[1].split(", "), hit.line))
+
+    @on(r"^Failed in branch (.+)")
+    def jenkins(self, hit: Hit) -> None:
+        self._failed["Jenkins"][hit[1]] = hit.line
+
+    def unexplained(
+        self, found: Sequence[Failure], runs: Sequence[tuple[int, int]]
+    ) -> Iterator[str]:
+        """Doubts. All the tests that failed in one run explain only one part."""
+        ends = sorted(ended for _, ended in runs)
+        explained = len({bisect_left(ends, f.lines[0]) if f.test else f for f in found})
+        quoted = [*runs, *(failure.lines for failure in found if failure.test)]
+        for tool, parts in self._failed.items():
+            numbers = [
+                line.number
+                for line in parts.values()
+                if not any(first < line.number < last for first, last in quoted)
+            ]
+            went_on = tool in _TELL_AT_ONCE and numbers and found[0].lines[0] > max(numbers)
+            if len(numbers) > explained or (went_on and found[0].test):
+                yield f"{tool} reported a failure whose cause was not found"
