@@ -1,8 +1,127 @@
-"""Learns a repository's recent Actions history."""
+"""Learns a new repository's recent Actions history, in the background and in silence.
 
+A chore and a task take turns. The chore is the least urgent of all, so it waits for the import
+and for every live event; the task reads one slice, in a lane of its own, and asks for the next.
+
+The newest runs come first. What is known of a base then always ends in its present, so that no
+live failure is put down to a break that has long been mended.
+"""
+
+import logging
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime, timedelta
+from typing import Self
+
+from bot import github
+from bot.ci import NotReady, job_from, run_from
+from bot.ci.actions.pulls import pulls_of
+from bot.github import Forbidden, NotFound, RateLimited, Unavailable
+from bot.policy.jobs import Outcome, Run
+from bot.policy.lifecycle import WINDOW
+from bot.store.database import OUTAGES
 from bot.workflows.context import Repo
-from bot.workflows.tasks import Task
+from bot.workflows.examining import TRIES_FOR_A_LOG, examine
+from bot.workflows.recording import record_pull
+from bot.workflows.tasks import Chore, Lane, Task
+
+log = logging.getLogger(__name__)
+
+RUNS_IN_A_SLICE = 25
+TROUBLED_RUNS_IN_A_SLICE = 3  # each leaves chores, which a live event's may have to follow
+SHARE_FOR_LIVE_WORK = 0.7  # of the installation's hourly calls
+WAIT_FOR_CALLS = timedelta(minutes=10)
+
+
+@dataclass(frozen=True, slots=True)
+class Cursor:
+    installed_at: datetime  # what ends after this arrives by webhook
+    until: datetime  # the runs created up to this second are still to be read
+
+    @classmethod
+    def parse(cls, text: str) -> Self:
+        return cls(*(datetime.fromtimestamp(int(part), UTC) for part in text.split(":")))
+
+    def __str__(self) -> str:
+        return f"{int(self.installed_at.timestamp())}:{int(self.until.timestamp())}"
+
+
+async def begin(repo: Repo) -> None:
+    now = repo.now()
+    await repo.mark(Chore.BACKFILL, Cursor(now, now))
+
+
+async def start_slice(repo: Repo, cursor: str) -> datetime | None:
+    if _short_of_calls(repo):
+        return repo.now() + WAIT_FOR_CALLS
+    arguments = {"repository_id": repo.id, "cursor": cursor}
+    key, installation_id = f"{repo.id}:{cursor}", repo.record.installation_id
+    await repo.bot.tasks.enqueue(Task("backfill", Lane.HISTORY, key, arguments, installation_id))
+    return None
 
 
 async def backfill(repo: Repo, task: Task) -> None:
-    pass
+    """Reads one slice. Reading it twice changes nothing."""
+    cursor = Cursor.parse(task.arguments["cursor"])
+    runs = troubled = 0
+    second = None
+    async for listed in repo.api.runs(
+        created_since=cursor.installed_at - WINDOW, created_until=cursor.until
+    ):
+        full = runs >= RUNS_IN_A_SLICE or troubled >= TROUBLED_RUNS_IN_A_SLICE
+        # A cursor cannot point between two runs of one second.
+        if second and listed.created_at < second and (full or _short_of_calls(repo)):
+            await repo.mark(Chore.BACKFILL, replace(cursor, until=listed.created_at))
+            return
+        second = listed.created_at
+        runs += 1
+        troubled += await _learn(repo, listed, cursor.installed_at)
+
+
+def _short_of_calls(repo: Repo) -> bool:
+    return repo.api.budget_share < SHARE_FOR_LIVE_WORK
+
+
+async def _learn(repo: Repo, listed: github.WorkflowRun, installed_at: datetime) -> bool:
+    """Records every attempt of a run. True if any of its jobs had to be examined."""
+    run = run_from(listed, repo.id)
+    if run.outcome is Outcome.SKIPPED and run.attempt == 1:
+        return False
+    try:
+        jobs = map(job_from, await repo.api.jobs(listed.id, all_attempts=True))
+    except (NotFound, Forbidden):  # deleted since it was listed, or not the app's to read
+        return False
+    ended = [job for job in jobs if job.completed_at and job.completed_at <= installed_at]
+    bad = (Outcome.FAILED, Outcome.CANCELLED)
+    troubled = {j.key for j in ended if j.outcome in bad and not repo.settings.ignores(j.name)}
+    if troubled:
+        await _find_pulls(repo, run)
+    await repo.jobs.record_run(run)
+    ids = {job.key: await repo.jobs.record_job(job, historic=True) for job in ended}
+    for job_id in sorted(ids[key] for key in troubled):
+        await _examine(repo, job_id)
+    return bool(troubled)
+
+
+async def _find_pulls(repo: Repo, run: Run) -> None:
+    """The import knows only open PRs, and only their present heads."""
+    if run.head is None or await repo.is_base(run.branch) or await repo.pulls.with_head(run.sha):
+        return
+    for pull in pulls_of(run, [each async for each in repo.api.pulls(state="all", head=run.head)]):
+        await record_pull(repo, pull)
+        # As a late event would: it adds to the PR's past, and leaves its present alone.
+        then = min(run.created_at, pull.updated_at - timedelta(seconds=1))
+        head = pull.head.model_copy(update={"sha": run.sha})
+        await record_pull(repo, pull.model_copy(update={"head": head, "updated_at": then}))
+
+
+async def _examine(repo: Repo, job_id: int) -> None:
+    """An old log that is missing will not turn up, and no one job may hold up the rest."""
+    try:
+        with suppress(NotReady, Unavailable):
+            return await examine(repo, job_id)
+        await examine(repo, job_id, attempt=TRIES_FOR_A_LOG)
+    except (RateLimited, *OUTAGES):
+        raise
+    except Exception:
+        log.exception("could not examine the past job %d", job_id)

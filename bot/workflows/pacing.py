@@ -24,6 +24,7 @@ class Pace:
     write_gap: float = 1  # between two writes to one repository, as GitHub asks
     edit_gap: float = 3  # before a PR comment's second routine edit; it triples each time
     bump_gap: float = 300  # between two bumps of one issue
+    pressure_gap: float = 600  # that a bump waits while the installation's budget is low
     retry: float = 1  # after a first setback; it doubles each time
     poll: float = 0.5  # between looks for work that another process has stored
     takeover: float = 20  # of silence, after which a process counts as dead

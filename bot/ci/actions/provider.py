@@ -16,6 +16,7 @@ from bot.logs.steps import LOST_RUNNER, TIMED_OUT
 from bot.policy.jobs import Job, Outcome, Run
 
 APP_SLUG = "github-actions"
+REFUSED = "could not be read"  # in each doubt that more permissions might lift
 
 
 class Actions:
@@ -39,8 +40,15 @@ class Actions:
         try:
             notes = await _failure_notes(repo, job)
         except (Forbidden, Gone) as error:
-            doubt = f"the job's annotations could not be read: {error}"
-            return Examination(run, job, Reading(doubt=doubt))
+            # The log still has its failures, but a timeout or a lost runner may go unseen.
+            found = await self._examine(repo, run, job, [])
+            doubt = f"the job's annotations {REFUSED}: {error}"
+            return replace(found, reading=doubting(found.reading, doubt))
+        return await self._examine(repo, run, job, notes)
+
+    async def _examine(
+        self, repo: RepoClient, run: Run, job: Job, notes: Sequence[str]
+    ) -> Examination:
         timed_out = any(re.match(TIMED_OUT, note) for note in notes)
         runner_lost = any(re.match(LOST_RUNNER, note) for note in notes)
         if job.outcome is Outcome.CANCELLED and not (timed_out or runner_lost):
@@ -58,7 +66,7 @@ class Actions:
         except Gone:
             reading = Reading(doubt="the job's log has expired")
         except Forbidden as error:
-            reading = Reading(doubt=f"the job's log could not be read: {error}")
+            reading = Reading(doubt=f"the job's log {REFUSED}: {error}")
         except Unavailable as error:
             pending = NotReady(f"the job's log could not be downloaded: {error}")
             reading = await _annotated(Reading(doubt=str(pending)), notes)

@@ -1,0 +1,143 @@
+"""Reads all of a repository's recent history that could bear on a verdict."""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Collection, Iterable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from typing import TypeVar
+
+from bot.ci import run_from
+from bot.github import Gone, Issue, PullRequest, Repository
+from bot.policy.jobs import Job, Outcome, Run
+from bot.policy.lifecycle import REOPEN_WITHIN
+from bot.policy.settings import (
+    FLAKE_LABEL,
+    PATH,
+    QUARANTINE_LABEL,
+    BadSettings,
+    Settings,
+    parse_settings,
+)
+from handlers.cli.replay.meter import Meter
+from handlers.cli.replay.reading import ListedRun, Output, Source
+from handlers.cli.replay.threads import Thread
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+REQUESTS_AT_ONCE = 4
+TROUBLE = (Outcome.FAILED, Outcome.CANCELLED)
+_LONGEST_WAIT_FOR_A_RUN = timedelta(days=1)  # after the change to its PR that started it
+
+
+@dataclass(frozen=True, slots=True)
+class History:
+    repository: Repository
+    since: datetime
+    settings: Settings
+    settings_fault: str | None
+    threads: Sequence[Thread]
+    pulls: Sequence[PullRequest]  # as they are today
+    runs: Sequence[Run]
+    jobs: Sequence[Job]  # of the runs that matter
+    outputs: dict[str, Output]  # of the jobs that failed or were cancelled, by their keys
+
+
+async def gather(source: Source, about: Repository, since: datetime, meter: Meter) -> History:
+    settings, fault = await _settings(source)
+    meter.stage("Listing workflow runs")
+    listed = []
+    async for run in source.api.runs(created_since=since):
+        listed.append(ListedRun(run.id, run_from(run, about.id), run.updated_at))
+        meter.advance()
+
+    meter.stage("Listing pull requests")
+    pulls = {}
+    async for pull in source.api.pulls_changed_since(since - _LONGEST_WAIT_FOR_A_RUN):
+        pulls[pull.number] = pull
+        meter.advance()
+
+    meter.stage("Listing issues")
+    issues = await _issues(source, settings, since)
+    threads = await _each("Reading issues", issues, source.thread, meter)
+
+    bases = {about.default_branch, *(pull.base.ref for pull in pulls.values())}
+    of_runs = await _each("Reading runs", _that_matter(listed, bases), source.jobs, meter)
+    jobs = [job for of_run in of_runs for job in of_run]
+
+    runs = {each.run.key: each.run for each in listed}
+    troubled = _originals(j for j in jobs if j.outcome in TROUBLE and not settings.ignores(j.name))
+    outputs = await _each(
+        "Reading logs", troubled, lambda job: source.output(runs[job.run_key], job), meter
+    )
+    by_key = {job.key: output for job, output in zip(troubled, outputs, strict=True)}
+    return History(
+        about, since, settings, fault, threads, [*pulls.values()], [*runs.values()], jobs, by_key
+    )
+
+
+async def _settings(source: Source) -> tuple[Settings, str | None]:
+    try:
+        return parse_settings(await source.api.file(PATH) or b""), None
+    except BadSettings as error:
+        return Settings(), str(error)
+
+
+async def _issues(source: Source, settings: Settings, since: datetime) -> list[Issue]:
+    """All but those fixed so long ago that a return would get a new issue anyway."""
+    issues: dict[int, Issue] = {}
+    with suppress(Gone):  # the repository has its issues turned off
+        for label in await source.api.labels():
+            if settings.marks_flakes(label) or label.casefold() in (FLAKE_LABEL, QUARANTINE_LABEL):
+                listing = source.api.issues(labels=label, state="all")
+                issues |= {issue.number: issue async for issue in listing}
+    return [
+        issue
+        for issue in issues.values()
+        if issue.state == "open"
+        or issue.state_reason in ("not_planned", "duplicate")
+        or issue.updated_at >= since - REOPEN_WITHIN
+    ]
+
+
+def _that_matter(listed: Sequence[ListedRun], bases: Collection[str]) -> list[ListedRun]:
+    """A run that passed at once matters only as a base's history, or as proof on its commit."""
+    doubtful = [
+        run
+        for run in (each.run for each in listed)
+        if run.attempt > 1 or run.outcome in (*TROUBLE, Outcome.RUNNING)
+    ]
+    workflows = {run.workflow for run in doubtful}
+    commits = {(run.workflow, run.sha) for run in doubtful}
+    return [
+        each
+        for each in listed
+        if (each.run.workflow, each.run.sha) in commits
+        or (each.run.workflow in workflows and each.run.branch in bases)
+    ]
+
+
+def _originals(jobs: Iterable[Job]) -> list[Job]:
+    """Without the copies that a partial rerun makes."""
+    return [*{job.key: job for job in sorted(jobs, key=lambda job: -job.attempt)}.values()]
+
+
+async def _each(
+    stage: str, items: Sequence[T], read: Callable[[T], Awaitable[R]], meter: Meter
+) -> list[R]:
+    meter.stage(stage, len(items))
+    waiting, results = enumerate(items), {}
+
+    async def work() -> None:
+        for position, item in waiting:
+            results[position] = await read(item)
+            meter.advance()
+
+    try:
+        async with asyncio.TaskGroup() as workers:
+            for _ in range(REQUESTS_AT_ONCE):
+                workers.create_task(work())
+    except ExceptionGroup as errors:
+        raise errors.exceptions[0] from None
+    return [results[position] for position in range(len(items))]

@@ -1,0 +1,167 @@
+"""Plays a history to the server's own workflows, with the clock at the time of each event."""
+
+from collections import deque
+from collections.abc import AsyncIterator, Mapping
+from contextlib import asynccontextmanager
+from dataclasses import dataclass, replace
+from datetime import datetime
+from itertools import groupby
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from sqlalchemy import URL
+
+from bot.ci import Actions, Examination
+from bot.github import App, PullRequest, RepoClient
+from bot.policy.jobs import Job, Run
+from bot.policy.lifecycle import WINDOW
+from bot.store import Store
+from bot.store.database import Database
+from bot.store.schema import migrate
+from bot.workflows import following, recording
+from bot.workflows.context import Bot, Repo
+from bot.workflows.examining import examine
+from bot.workflows.pacing import Pace
+from bot.workflows.tasks import Chore, Task
+from bot.workflows.tending import STEPS
+from handlers.cli.replay.gathering import History
+from handlers.cli.replay.meter import Meter
+from handlers.cli.replay.past import PastRepo
+from handlers.cli.replay.reading import Output
+from handlers.cli.replay.threads import Thread
+from handlers.cli.replay.timeline import Subject, timeline
+
+# The others write about verdicts, or make up for missed events.
+DECIDING = (Chore.READ_ISSUE, Chore.JUDGE, Chore.BASE, Chore.REMATCH, Chore.REVIEW, Chore.FILE)
+
+
+@asynccontextmanager
+async def played(history: History, past: PastRepo, meter: Meter) -> AsyncIterator[Repo]:
+    """The repository as a server would now hold it, had it been installed all along."""
+    with TemporaryDirectory(prefix="flakebot-replay-") as folder:
+        url = URL.create("sqlite", database=str(Path(folder, "replay.sqlite")))
+        migrate(url)
+        database = Database(url)
+        try:
+            tasks = _Tasks()
+            repo = await _install(Store(database), history, past, tasks)
+            await _Player(repo, past, tasks).play(history, meter)
+            yield repo
+        finally:
+            await database.close()
+
+
+class _Tasks:
+    """Nothing here need outlast a crash, for playing starts again from the cache."""
+
+    def __init__(self) -> None:
+        self.waiting: deque[Task] = deque()
+        self._known: set[tuple[str, str]] = set()
+
+    async def enqueue(self, task: Task) -> None:
+        if not await self.has(task.installation_id, task.name, task.key):
+            self._known.add((task.name, task.key))
+            self.waiting.append(task)
+
+    async def has(self, installation_id: int, name: str, key: str) -> bool:
+        return (name, key) in self._known
+
+    def wake(self) -> None:
+        pass
+
+    async def purge(self, installation_id: int) -> None:
+        self.waiting.clear()
+
+
+@dataclass(frozen=True)
+class _PastHub:
+    past: PastRepo
+
+    async def app(self) -> App:
+        return self.past.app
+
+    def repo(self, installation_id: int, full_name: str) -> RepoClient:
+        return self.past
+
+    def forget(self, installation_id: int) -> None:
+        pass
+
+
+@dataclass(frozen=True)
+class _GatheredActions(Actions):
+    outputs: Mapping[str, Output]
+
+    async def examine(self, repo: RepoClient, run: Run, job: Job) -> Examination:
+        output = self.outputs[job.key]
+        return Examination(run, replace(job, outcome=output.outcome), output.reading)
+
+
+async def _install(store: Store, history: History, past: PastRepo, tasks: _Tasks) -> Repo:
+    about = history.repository
+    await store.repositories.add(
+        about.id,
+        installation_id=0,
+        full_name=about.full_name,
+        private=about.private,
+        default_branch=about.default_branch,
+        url=about.html_url,
+        settings=history.settings.model_copy(update={"issues": True}),
+        synced_at=history.since,
+    )
+    providers = [_GatheredActions(history.outputs)]
+    bot = Bot(store, _PastHub(past), providers, tasks, lambda: past.now, Pace(write_gap=0))
+    (record,) = await store.repositories.all()
+    return Repo(bot, record)
+
+
+@dataclass(frozen=True)
+class _Player:
+    repo: Repo
+    past: PastRepo
+    tasks: _Tasks
+
+    async def play(self, history: History, meter: Meter) -> None:
+        events = timeline(history)
+        meter.stage("Replaying events", len(events))
+        for at, simultaneous in groupby(events, key=lambda event: event[0]):
+            await self._work_until(at)
+            self.past.now = at
+            for _, subject in simultaneous:
+                await self._deliver(subject)
+                meter.advance()
+        await self._work_until(self.past.now + WINDOW)  # issues beyond the hourly cap
+
+    async def _deliver(self, subject: Subject) -> None:
+        match subject:
+            case Thread():
+                await self._issue_changed(subject)
+            case PullRequest():
+                self.past.pulls_now[subject.number] = subject
+                await recording.pull_changed(self.repo, subject)
+            case Run():
+                await recording.record_run(self.repo, subject)
+            case Job():
+                await recording.record_job(self.repo, subject)
+
+    async def _issue_changed(self, thread: Thread) -> None:
+        issue = await self.past.issue(thread.issue.number)
+        if await following.is_followed(self.repo, issue):
+            for event in thread.events:
+                if event.created_at == self.past.now and event.event == "labeled" and event.label:
+                    await following.labelled(self.repo, issue, event.actor.login, event.label)
+            await following.read(self.repo, issue)
+
+    async def _work_until(self, limit: datetime) -> None:
+        """Does all that the server would have done by then, each thing at its own time."""
+        repo, chores = self.repo, self.repo.bot.store.chores
+        while True:
+            while self.tasks.waiting:
+                await examine(repo, self.tasks.waiting.popleft().arguments["job_id"])
+            if chore := await chores.next(repo.id, self.past.now):
+                kind = Chore(chore.kind)
+                again = await STEPS[kind](repo, chore.subject) if kind in DECIDING else None
+                await (chores.postpone(chore, again) if again else chores.finish(chore))
+            elif due := (await chores.backlog(limit))[1]:
+                self.past.now = due
+            else:
+                return

@@ -1,0 +1,144 @@
+"""Replay's only way to GitHub. It cannot write, and it waits out rate limits."""
+
+import asyncio
+import logging
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime
+from functools import partial
+
+import aiohttp
+from pydantic import TypeAdapter
+
+from bot.ci import Actions, NotReady, job_from
+from bot.ci.actions.provider import REFUSED
+from bot.github import GitHubError, Issue, NotFound, RateLimited, RepoClient
+from bot.github.answers import LONGEST_PAUSE, Answer
+from bot.github.connection import Connection
+from bot.github.credentials import FixedToken
+from bot.github.repo import role_cache
+from bot.logs import Reading
+from bot.policy.jobs import Job, Outcome, Run
+from bot.text.redaction import redact, redact_failure
+from bot.workflows.examining import OUR_ERROR
+from handlers.cli.replay.cache import Cache
+from handlers.cli.replay.threads import Thread
+
+log = logging.getLogger(__name__)
+
+SPARED_SHARE = 0.02  # of the token's hourly calls, for its owner's other tools
+TRIES_FOR_A_LOG = 2
+
+
+@dataclass(frozen=True, slots=True)
+class ListedRun:
+    id: int
+    run: Run
+    updated_at: datetime
+
+
+@dataclass(frozen=True, slots=True)
+class Output:
+    """What examining a job found."""
+
+    outcome: Outcome
+    reading: Reading
+    final: bool = True  # asking again, or with another token, would find no more
+
+
+_JOBS, _OUTPUT, _THREAD = TypeAdapter(list[Job]), TypeAdapter(Output), TypeAdapter(Thread)
+
+
+class PatientReader(Connection):
+    def __init__(
+        self, session: aiohttp.ClientSession, api_url: str, token: str, say: Callable[[str], None]
+    ) -> None:
+        super().__init__(session, api_url, FixedToken(token), read_only=True)
+        self._say = say
+        self._announced_until = 0.0
+
+    def client(self, full_name: str) -> RepoClient:
+        return RepoClient(self, full_name, role_cache())
+
+    async def get(self, url: str, *, cached: bool = True) -> Answer:
+        if self._limit and self.share_remaining < SPARED_SHARE:
+            renewed_in = self._limit.reset_datetime.timestamp() - time.time()
+            await self._wait(min(renewed_in, LONGEST_PAUSE))
+        while True:
+            try:
+                return await super().get(url, cached=cached)
+            except RateLimited as limit:
+                await self._wait(limit.retry_after)
+
+    async def _wait(self, seconds: float) -> None:
+        until = time.time() + seconds
+        if until > self._announced_until + 1:  # several calls meet one limit
+            self._announced_until = until
+            clock = datetime.fromtimestamp(until, UTC).astimezone()
+            self._say(
+                f"Waiting for GitHub's rate limit until {clock:%H:%M:%S}."
+                " You can stop with Ctrl-C, and carry on later."
+            )
+        await asyncio.sleep(seconds)
+
+
+class Source:
+    """The reads that cost a call or more for each run, job or issue, each made only once."""
+
+    def __init__(self, reader: PatientReader, full_name: str, cache: Cache) -> None:
+        self.reader = reader
+        self.api = reader.client(full_name)
+        self.cache = cache
+
+    async def jobs(self, listed: ListedRun) -> list[Job]:
+        """Those that have ended, of every attempt."""
+
+        async def fetch() -> list[Job]:
+            try:
+                jobs = map(job_from, await self.api.jobs(listed.id, all_attempts=True))
+            except NotFound:  # deleted since it was listed
+                return []
+            return [job for job in jobs if job.outcome not in (Outcome.RUNNING, Outcome.HELD)]
+
+        key = f"jobs {listed.id} {listed.run.attempt} {listed.updated_at}"
+        ended = listed.run.outcome is not Outcome.RUNNING
+        return await self.cache.recall(key, _JOBS, fetch, lasts=lambda _: ended)
+
+    async def output(self, run: Run, job: Job) -> Output:
+        fetch = partial(self._examine, run, job)
+        return await self.cache.recall(f"output {job.key}", _OUTPUT, fetch, lasts=lambda o: o.final)
+
+    async def thread(self, issue: Issue) -> Thread:
+        async def fetch() -> Thread:
+            comments = await self.api.comments(issue.number) if issue.comments else []
+            return Thread(issue, comments, await self.api.issue_events(issue.number))
+
+        key = f"thread {issue.number} {issue.updated_at} {issue.comments}"
+        return await self.cache.recall(key, _THREAD, fetch)
+
+    async def _examine(self, run: Run, job: Job, tries: int = TRIES_FOR_A_LOG) -> Output:
+        try:
+            found = await Actions().examine(self.api, run, job)
+        except NotReady as error:
+            if tries > 1:
+                return await self._examine(run, job, tries - 1)
+            if known := error.partial:
+                return Output(known.job.outcome, _redacted(known.reading), final=False)
+            return Output(job.outcome, Reading(doubt=redact(str(error))), final=False)
+        except GitHubError:
+            raise
+        except Exception:
+            log.exception("could not examine %s", job.url)
+            return Output(job.outcome, Reading(doubt=OUR_ERROR), final=False)
+        refused = REFUSED in (found.reading.doubt or "")
+        return Output(found.job.outcome, _redacted(found.reading), final=not refused)
+
+
+def _redacted(reading: Reading) -> Reading:
+    return replace(
+        reading,
+        failures=tuple(map(redact_failure, reading.failures)),
+        recovered=tuple(map(redact_failure, reading.recovered)),
+        doubt=reading.doubt and redact(reading.doubt),
+    )

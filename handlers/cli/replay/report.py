@@ -1,0 +1,201 @@
+"""What a replay found. These models are the JSON that `--json` prints."""
+
+from collections import Counter
+from datetime import datetime
+from typing import Literal
+
+from pydantic import BaseModel
+
+from bot.matching import Index, KnownIssue
+from bot.policy.history import RerunResult
+from bot.policy.jobs import Outcome
+from bot.policy.settings import PATH
+from bot.policy.verdicts import IssueState, Verdict
+from bot.store import figures
+from bot.store.figures import Figures
+from bot.store.sightings import Seen
+from bot.text.markers import Purpose
+from bot.text.rendering import cause
+from bot.workflows.context import Repo
+from handlers.cli.replay.gathering import History
+from handlers.cli.replay.past import FIRST_IMAGINED, PastRepo
+from handlers.cli.replay.threads import Thread
+
+MAX_LISTED = 1000
+NO_ROLES = (
+    "GITHUB_TOKEN may not see people's roles, so only those who have labelled issues count as"
+    " having triage rights. An installed app may trust more issues, and file more."
+)
+
+
+class Cost(BaseModel):
+    occurrences: int
+    pulls_blocked: int
+    minutes_lost: int
+    reruns: int
+    reruns_passed: int
+
+
+class Flake(Cost):
+    issue: int | None  # None for one that flakebot would have filed
+    title: str
+
+
+class Filing(BaseModel):
+    kind: Purpose
+    title: str
+    at: datetime
+    reported_as: int | None  # an issue in which someone has reported it since
+
+
+class Reopening(BaseModel):
+    issue: int
+    title: str
+    at: datetime
+
+
+class IssueReading(BaseModel):
+    issue: int
+    title: str
+    understood: Literal["failure", "test_name", "nothing"]
+    vetted: bool
+    refused_rules: list[str]
+
+
+class VerdictRecord(BaseModel):
+    verdict: Verdict
+    given: int
+    rerun: int
+    borne_out: int | None  # None for a verdict that says nothing about a rerun
+    contradicted: int | None
+
+
+class Contradiction(BaseModel):
+    verdict: Verdict | None
+    rerun: RerunResult | None
+    test: str | None
+    error: str
+    pull: int | None
+    url: str
+    at: datetime
+
+
+class Unread(BaseModel):
+    reason: str
+    jobs: int
+
+
+class Report(BaseModel):
+    repository: str
+    since: datetime
+    runs: int
+    failed_jobs: int
+    total: Cost
+    flakes: list[Flake]
+    would_file: list[Filing]
+    would_reopen: list[Reopening]
+    issues: list[IssueReading]
+    verdicts: list[VerdictRecord]
+    contradictions: list[Contradiction]
+    unread: list[Unread]
+    notes: list[str]
+
+
+async def report_on(repo: Repo, history: History, past: PastRepo) -> Report:
+    counts, since = Figures(repo.bot.store.db, repo.id), history.since
+    failed = [output for output in history.outputs.values() if output.outcome is Outcome.FAILED]
+    doubts = Counter(output.reading.doubt for output in failed if output.reading.doubt)
+    entries = (await repo.catalog()).entries
+    real = {number: entry.known for number, entry in entries.items() if number < FIRST_IMAGINED}
+    reported = Index(real.values())
+    return Report(
+        repository=history.repository.full_name,
+        since=since,
+        runs=len(history.runs),
+        failed_jobs=len(failed),
+        total=_cost(await counts.total(since)),
+        flakes=[
+            Flake(
+                issue=flake.number if flake.number in real else None,
+                title=flake.title,
+                **_cost(flake.cost).model_dump(),
+            )
+            for flake in await counts.ranking(since, MAX_LISTED)
+            if flake.cost.occurrences
+        ],
+        would_file=[await _filing(repo, thread, reported, since) for thread in past.filed],
+        would_reopen=[
+            Reopening(issue=number, title=(await repo.issues.require(number)).title, at=at)
+            for number, at in past.reopened.items()
+            if number in real
+        ],
+        issues=[
+            _issue_reading(real[issue.number], issue.title)
+            for issue in await repo.issues.all()
+            if issue.number in real and issue.state is IssueState.OPEN
+        ],
+        verdicts=[_record(record) for record in await counts.record(since)],
+        contradictions=list(map(_contradiction, await counts.contradictions(since, MAX_LISTED))),
+        unread=[Unread(reason=reason, jobs=jobs) for reason, jobs in doubts.most_common()],
+        notes=_notes(history, past),
+    )
+
+
+def _cost(cost: figures.Cost) -> Cost:
+    return Cost.model_validate(cost, from_attributes=True)
+
+
+async def _filing(repo: Repo, thread: Thread, reported: Index, since: datetime) -> Filing:
+    issue = await repo.issues.require(thread.issue.number)
+    seen = await repo.sightings.of_cause(issue.memory.lessons[0].signature.cause_key, since)
+    match = reported.match(seen[0].sighting.failure, job=seen[0].execution.job.name)
+    later = match and (await repo.issues.require(match.issue)).created_at > issue.created_at
+    return Filing(
+        kind=issue.memory.purpose,
+        title=issue.title,
+        at=issue.created_at,
+        reported_as=match.issue if match and later else None,
+    )
+
+
+def _issue_reading(known: KnownIssue, title: str) -> IssueReading:
+    telling = [a for a in known.accounts if a.rules or any(e.shows_error for e in a.exhibits)]
+    return IssueReading(
+        issue=known.number,
+        title=title,
+        understood="failure" if known.readable else "test_name" if known.tests else "nothing",
+        vetted=any(account.vetted for account in telling or known.accounts),
+        refused_rules=list(known.refused_rules),
+    )
+
+
+def _record(record: figures.Record) -> VerdictRecord:
+    return VerdictRecord(
+        verdict=record.verdict,
+        given=record.given,
+        rerun=record.passed + record.failed_the_same + record.failed_otherwise,
+        borne_out=record.borne_out if record.expects else None,
+        contradicted=record.contradicted if record.expects else None,
+    )
+
+
+def _contradiction(seen: Seen) -> Contradiction:
+    sighting = seen.sighting
+    return Contradiction(
+        verdict=sighting.claim,
+        rerun=sighting.rerun,
+        test=sighting.failure.test,
+        error=cause(sighting.failure),
+        pull=sighting.pull,
+        url=seen.execution.job.url,
+        at=sighting.at,
+    )
+
+
+def _notes(history: History, past: PastRepo) -> list[str]:
+    notes = [] if past.sees_roles else [NO_ROLES]
+    if history.settings_fault:
+        notes.append(f"{PATH} was ignored: {'; '.join(history.settings_fault.splitlines())}")
+    if not history.settings.issues:
+        notes.append(f"{PATH} turns issues off. This shows what would happen with them on.")
+    return notes

@@ -1,0 +1,47 @@
+"""One replay, from the token to the report."""
+
+import os
+from contextlib import closing
+from datetime import timedelta
+
+from bot.github import Unavailable
+from bot.workflows.context import real_time
+from handlers.cli.findings import BadInput
+from handlers.cli.remote import Remote
+from handlers.cli.replay.cache import Cache, cache_file
+from handlers.cli.replay.gathering import gather
+from handlers.cli.replay.meter import Meter
+from handlers.cli.replay.past import PastRepo
+from handlers.cli.replay.playing import played
+from handlers.cli.replay.reading import PatientReader, Source
+from handlers.cli.replay.report import Report, report_on
+
+
+class Session(Remote):
+    def replay(self, full_name: str, days: int) -> Report:
+        self._client(full_name)  # refuses a malformed name
+        if self._token is None:
+            raise BadInput(
+                "GitHub serves logs only with a token."
+                " Set GITHUB_TOKEN, for example to the output of `gh auth token`"
+            )
+        with Meter() as meter:
+            reader = PatientReader(self._session, self._api_url, self._token, meter.say)
+            return self._run(full_name, self._replay(reader, full_name, days, meter))
+
+    async def _replay(
+        self, reader: PatientReader, full_name: str, days: int, meter: Meter
+    ) -> Report:
+        since = real_time().replace(microsecond=0) - timedelta(days=days)
+        # First, so that a token gets nothing from the cache that it could not get from GitHub.
+        about = await reader.client(full_name).repository()
+        with closing(Cache(cache_file(os.environ, self._api_url, about.id))) as cache:
+            source = Source(reader, about.full_name, cache)
+            try:
+                history = await gather(source, about, since, meter)
+                past = PastRepo(source, history)
+                async with played(history, past, meter) as repo:
+                    return await report_on(repo, history, past)
+            except Unavailable as error:
+                advice = "Run the same command again to carry on"
+                raise BadInput(f"{full_name}: {error}. {advice}") from None
