@@ -65,7 +65,8 @@ class Server:
         await eventually(
             lambda: self.process.returncode is not None or re.search(pattern, self.output)
         )
-        assert (found := re.search(pattern, self.output)), self.output
+        found = re.search(pattern, self.output)
+        assert found, self.output
         return found[0]
 
     async def stop(self):
