@@ -9,7 +9,7 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
-from contextlib import asynccontextmanager, contextmanager
+from contextlib import asynccontextmanager, contextmanager, suppress
 from dataclasses import asdict
 from datetime import timedelta
 from inspect import isawaitable
@@ -18,19 +18,32 @@ from typing import Any
 
 from bot.sandbox import Sandbox
 from bot.store import Store
-from bot.store.database import Database, parse_url
+from bot.store.database import OUTAGES, Database, parse_url
 from bot.workflows.context import real_time
 from bot.workflows.ledger import Ledger
 from bot.workflows.pacing import Pace
 
-BRISK = Pace(write_gap=0, edit_gap=0, bump_gap=0, retry=0.1, poll=0.1, takeover=5, recover_every=3)
+BRISK = Pace(
+    write_gap=0,
+    edit_gap=0,
+    bump_gap=1,
+    pressure_gap=1,
+    retry=0.1,
+    poll=0.25,
+    takeover=5,
+    recover_every=5,
+)
 PATIENCE = 180  # seconds
-SOON = timedelta(seconds=45)  # longer than any wait but those for a bump and for the next hour
+SOON = timedelta(minutes=20)  # longer than any wait but that for the hourly reconciling
 POSTGRES = max(Path("/usr/lib/postgresql").glob("*/bin/initdb"), default=shutil.which("initdb"))
 
 
-async def until(holds: Callable[[], object | Awaitable[object]], every: float = 0.02) -> None:
-    async with asyncio.timeout(PATIENCE):
+async def until(
+    holds: Callable[[], object | Awaitable[object]],
+    every: float = 0.02,
+    patience: float | None = PATIENCE,
+) -> None:
+    async with asyncio.timeout(patience):
         while not (await answer if isawaitable(answer := holds()) else answer):  # noqa: ASYNC110
             await asyncio.sleep(every)
 
@@ -144,7 +157,7 @@ class Fleet:
         return server
 
     async def settle(self) -> None:
-        await until(self._idle, every=0.1)
+        await until(self.idle, every=0.2)
 
     async def set_aside(self) -> list[str]:
         chores, tasks = await self.store.chores.set_aside(), await self.ledger.failed()
@@ -156,13 +169,15 @@ class Fleet:
         self.ledger.close()
         await self.store.db.close()
 
-    async def _idle(self) -> bool:
-        for _ in range(2):  # work may pass from one place to another between two looks
-            await self.sandbox.idle()
-            chores, _ = await self.store.chores.backlog(real_time() + SOON)
-            if chores or not await self.ledger.idle():
-                return False
-        return True
+    async def idle(self) -> bool:
+        with suppress(*OUTAGES):  # the first look after a crash meets a dead connection
+            for _ in range(2):  # work may pass from one place to another between two looks
+                await self.sandbox.idle()
+                chores, _ = await self.store.chores.backlog(real_time() + SOON)
+                if chores or not await self.ledger.idle():
+                    return False
+            return True
+        return False
 
 
 @asynccontextmanager

@@ -17,6 +17,7 @@ log = logging.getLogger(__name__)
 
 KEPT_BY_GITHUB = timedelta(days=3)
 LISTED_LATE_BY = timedelta(minutes=10)
+MAX_LISTED = 200_000  # a look that outran the rate limit would start again, and never end
 BOOKMARK = "deliveries"
 
 
@@ -46,30 +47,21 @@ async def dispatch(bot: Bot, task: Task) -> None:
 
 async def recover(bot: Bot, github: GitHub) -> None:
     """Finds each delivery that never got through, since GitHub sends none a second time."""
-    upkeep = bot.store.upkeep
+    upkeep, started = bot.store.upkeep, bot.now()
     bookmark = await upkeep.bookmark(BOOKMARK)
-    since = bookmark - LISTED_LATE_BY if bookmark else bot.now() - KEPT_BY_GITHUB
-    newest, answered = bookmark, set()
-    missed: dict[str, Delivery] = {}
+    since = bookmark - LISTED_LATE_BY if bookmark else started - KEPT_BY_GITHUB
+    listed, redelivered = 0, set()
     async for attempt in github.deliveries():
         if attempt.delivered_at < since:
             break
-        newest = max(newest or since, attempt.delivered_at)
-        if attempt.succeeded:
-            answered.add(attempt.guid)
-        elif _may_have_use(attempt):
-            missed[attempt.guid] = attempt
-
-    for guid, attempt in reversed(missed.items()):
-        installation_id = attempt.installation_id or 0
-        if guid not in answered and not await bot.tasks.has(installation_id, "delivery", guid):
-            # A task for each, so that one that cannot be had holds up no other.
-            arguments = {"id": attempt.id}
-            await bot.tasks.enqueue(
-                Task("fetch_delivery", Lane.EVENTS, guid, arguments, installation_id, delivery=guid)
-            )
-    if newest:
-        await upkeep.set_bookmark(BOOKMARK, newest)
+        if (listed := listed + 1) > MAX_LISTED:
+            log.warning("gave up looking for deliveries from before %s", attempt.delivered_at)
+            break
+        if attempt.succeeded and attempt.redelivery:
+            redelivered.add(attempt.guid)
+        elif not attempt.succeeded and attempt.guid not in redelivered and _may_have_use(attempt):
+            await _ask_for(bot.tasks, attempt)
+    await upkeep.set_bookmark(BOOKMARK, started)
 
 
 async def fetch(bot: Bot, github: GitHub, task: Task) -> None:
@@ -83,6 +75,16 @@ async def fetch(bot: Bot, github: GitHub, task: Task) -> None:
     bot.metrics.deliveries.labels("recovered" if stored else "dropped").inc()
     if stored:
         log.info("recovered %s %s", missed.event, missed.action or "")
+
+
+async def _ask_for(tasks: Scheduler, missed: Delivery) -> None:
+    """A task for each, so that one that cannot be had holds up no other."""
+    guid, installation_id = missed.guid, missed.installation_id or 0
+    if not await tasks.has(installation_id, "delivery", guid):
+        arguments = {"id": missed.id}
+        await tasks.enqueue(
+            Task("fetch_delivery", Lane.EVENTS, guid, arguments, installation_id, delivery=guid)
+        )
 
 
 def _may_have_use(attempt: Delivery) -> bool:

@@ -103,7 +103,7 @@ class Engine:
             "workflow_name": WORKFLOW,
             "queue_name": task.lane,
             "app_version": VERSION,
-            "workflow_id": _id(task.installation_id, task.name, task.key, task.turn),
+            "workflow_id": task_id(task.installation_id, task.name, task.key, task.turn),
         }
         if task.delay:
             options["delay_seconds"] = task.delay
@@ -118,7 +118,7 @@ class Engine:
         self._wake_lane(task.lane)
 
     async def has(self, installation_id: int, name: str, key: str) -> bool:
-        return await self.ledger.has(_id(installation_id, name, key))
+        return await self.ledger.has(task_id(installation_id, name, key))
 
     def is_tending(self, repository_id: int) -> bool:
         """Whether this process is doing the repository's chores just now."""
@@ -180,7 +180,7 @@ class Engine:
                 task.cancel()
 
 
-def _id(installation_id: int, name: str, key: str, turn: int = 0) -> str:
+def task_id(installation_id: int, name: str, key: str, turn: int = 0) -> str:
     return f"{installation_id}/{name}/{key}/{turn}"
 
 

@@ -1,0 +1,114 @@
+"""Trouble with one event, one chore or one installation stays there."""
+
+import threading
+
+from benchmarks.fleet import until
+from bot.logs import LogReader
+from bot.sandbox import failed
+from bot.workflows import tending
+from bot.workflows.tasks import Chore
+from handlers.events import pull_request
+from tests.operations.pulls import NEEDS_A_LOOK, red_pull
+from tests.story import BUG, fails, headline
+
+
+async def test_a_poisonous_event_is_set_aside_and_can_be_run_again(backstage, monkeypatch):
+    stage, handle, tries = backstage, pull_request.pull_changed, []
+
+    async def choke_on_the_first(repo, pull):
+        if pull.number == 1:
+            tries.append(pull)
+            raise ValueError("cannot digest postgres://user:hunter22@db/shop")
+        await handle(repo, pull)
+
+    monkeypatch.setattr(pull_request, "pull_changed", choke_on_the_first)
+    await stage.start()
+    repo = await stage.sandbox.create_repository()
+    await stage.settle()
+    await repo.open_pull()
+    after = await red_pull(repo)
+    await stage.settle()
+    ledger = stage.site.service.engine.ledger
+    (aside,) = await ledger.failed()
+    assert (len(tries), aside.error) == (3, "ValueError: cannot digest postgres://***@db/shop")
+    assert headline(after) == NEEDS_A_LOOK
+
+    monkeypatch.undo()
+    assert await ledger.revive() == 1
+    await stage.settle()
+    assert await ledger.failed() == []
+    assert await (await stage.site.service.bot.repo(repo.id)).pulls.get(1)
+
+
+async def test_a_poisonous_chore_holds_up_no_other_of_its_repository(backstage, monkeypatch):
+    stage, comment = backstage, tending.STEPS[Chore.COMMENT]
+
+    async def choke_on_the_first(repo, number):
+        return await comment(repo, "one" if number == "1" else number)
+
+    monkeypatch.setitem(tending.STEPS, Chore.COMMENT, choke_on_the_first)
+    await stage.start()
+    repo, chores = await stage.sandbox.create_repository(), stage.site.store.chores
+    await stage.settle()
+    first, second = await red_pull(repo), await red_pull(repo)
+    await stage.settle()
+    assert [(chore.kind, chore.subject) for chore in await chores.set_aside()] == [("comment", "1")]
+    assert (first.app_comments, headline(second)) == ([], NEEDS_A_LOOK)
+
+    monkeypatch.undo()
+    await chores.revive(stage.now())
+    await stage.settle()
+    assert headline(first) == NEEDS_A_LOOK
+
+
+async def test_an_installation_at_its_rate_limit_delays_no_other(stage, repo):
+    sandbox = stage.sandbox
+    other = await sandbox.create_repository("other/shop")
+    await stage.settle()
+    limited = next(i for i in sandbox.app.installations.values() if i.account == "acme")
+    limited.quota.exhaust(3600)
+    sandbox.requests.clear()
+    waiting = await repo.open_pull()
+    await repo.run(waiting, {f"unit ({n})": fails(BUG) for n in range(12)})  # more than run at once
+
+    served = await red_pull(other)
+    await until(lambda: served.app_comments)
+    assert waiting.app_comments == []
+    assert 1 <= sum(request.status == 403 for request in sandbox.requests) <= 4
+
+
+async def test_what_met_a_rate_limit_is_done_when_that_lifts(stage, repo):
+    stage.sandbox.faults.rate_limit("GET */logs", kind="primary", times=4)  # over MAX_ATTEMPTS
+    stage.sandbox.faults.rate_limit("POST */comments")
+    pull = await red_pull(repo)
+    await until(lambda: pull.app_comments)
+    await stage.wait(seconds=5)
+    assert headline(pull) == NEEDS_A_LOOK
+
+
+async def test_logs_that_take_for_ever_delay_no_other_installation(stage, repo, monkeypatch):
+    feed, begun, may_end = LogReader.feed, [], threading.Event()
+
+    def feed_slowly(reader, chunk):
+        if b"a huge log" in chunk:
+            begun.append(reader)
+            may_end.wait()
+        feed(reader, chunk)
+
+    monkeypatch.setattr(LogReader, "feed", feed_slowly)
+    other = await stage.sandbox.create_repository("other/shop")
+    await stage.settle()
+    try:
+        await repo.run("main", {"unit": failed("a huge log")})
+        await until(lambda: begun)
+        neighbour = await red_pull(repo)
+        await until(lambda: neighbour.app_comments)
+
+        await repo.run("main", {f"unit ({n})": failed("a huge log") for n in range(12)})
+        await until(lambda: len(begun) == 4)
+        stranger = await red_pull(other)
+        await until(lambda: stranger.app_comments)
+        assert len(begun) == 4
+    finally:
+        may_end.set()
+    await stage.settle()

@@ -1,0 +1,82 @@
+"""Deliveries that never got through, which GitHub does not send again."""
+
+from dataclasses import replace
+from datetime import timedelta
+
+from benchmarks.fleet import until
+from handlers import deliveries
+from handlers.cli.stage import QUICK
+from tests.operations.pulls import NEEDS_A_LOOK, red_pull
+from tests.story import headline
+
+WATCHFUL = replace(QUICK, takeover=0.8)  # the worker looks at the clock eight times in that
+
+
+def fetched(sandbox):
+    return [r.path for r in sandbox.requests if r.path.startswith("/app/hook/deliveries/")]
+
+
+async def test_what_was_sent_while_it_was_stopped_is_recovered_at_the_start(stage, repo):
+    await stage.stop()
+    pull = await red_pull(repo)
+    for _ in range(100):  # pushes the failure off the first page
+        stage.sandbox.webhooks.emit("ping", {})
+    await stage.sandbox.idle()
+    await stage.start()
+    await stage.settle()
+    assert headline(pull) == NEEDS_A_LOOK
+
+
+async def test_what_is_lost_on_the_way_is_recovered_at_intervals_and_once(stage, repo):
+    await stage.stop()
+    await stage.start(pace=WATCHFUL)
+    await stage.settle()
+    with stage.sandbox.webhooks.dropped():
+        pull = await red_pull(repo)
+    await stage.wait(minutes=5)
+    await until(lambda: pull.app_comments)
+    await stage.settle()
+    assert headline(pull) == NEEDS_A_LOOK
+
+    service, first = stage.site.service, fetched(stage.sandbox)
+    await deliveries.recover(service.bot, service.github)
+    await stage.settle()
+    assert fetched(stage.sandbox) == first
+
+
+async def test_nothing_is_fetched_that_got_through_or_has_no_use(stage, repo):
+    webhooks = stage.sandbox.webhooks
+    with webhooks.dropped():
+        await repo.open_pull()
+        webhooks.emit("check_suite", {"action": "completed"})
+    for delivery in webhooks.deliveries[:-1]:
+        webhooks.redeliver(delivery.event)
+    await stage.settle()
+    await stage.stop()
+    await stage.start()
+    await stage.settle()
+    assert fetched(stage.sandbox) == []
+
+
+async def test_a_listing_that_breaks_off_is_made_again(stage, repo):
+    await stage.stop()
+    pull = await red_pull(repo)
+    stage.sandbox.faults.rate_limit("GET /app/hook/deliveries")
+    stage.sandbox.faults.fail("GET /app/hook/deliveries/*", times=4)
+    await stage.start()
+    await stage.settle()
+    assert stage.sandbox.faults.injected == {"secondary": 1, "error": 4}
+    assert headline(pull) == NEEDS_A_LOOK
+
+
+async def test_a_look_stops_at_its_limit_and_says_so(stage, repo, monkeypatch, caplog):
+    monkeypatch.setattr(deliveries, "MAX_LISTED", 2)
+    with stage.sandbox.webhooks.dropped():
+        for _ in range(3):
+            await repo.open_issue("A question")
+    await deliveries.recover(stage.site.service.bot, stage.site.service.github)
+    await stage.settle()
+    assert len(fetched(stage.sandbox)) == 2
+    assert "gave up looking for deliveries" in caplog.text
+    bookmark = await stage.site.store.upkeep.bookmark(deliveries.BOOKMARK)
+    assert stage.now() - bookmark < timedelta(minutes=5)

@@ -1,0 +1,123 @@
+"""What is kept, for how long, and what an uninstall leaves."""
+
+from dataclasses import replace
+from datetime import timedelta
+
+from sqlalchemy import MetaData, select
+
+from benchmarks.fleet import until
+from bot.store.database import blocking_engine, parse_url
+from bot.store.tables import Table
+from bot.workflows import worker
+from bot.workflows.context import real_time
+from bot.workflows.tasks import Lane, Task
+from handlers.cli.stage import QUICK
+from tests.story import BUG, FLAKE, fails, report
+
+TOKEN = "ghp_" + "k3J9" * 9
+TASK_TABLES = ("workflow_status", "workflow_input", "workflow_output")
+
+
+def dump(stage):
+    """Every row of every table, the engine's included."""
+    engine, tables = blocking_engine(parse_url(stage.database_url), 1), MetaData()
+    with engine.connect() as connection:
+        tables.reflect(connection)
+        if engine.name == "postgresql":
+            tables.reflect(connection, schema="dbos")
+        rows = {t.name: connection.execute(select(t)).all() for t in tables.tables.values()}
+    engine.dispose()
+    return rows
+
+
+async def a_day_in(stage, repo):
+    await report(repo)
+    await stage.settle()
+    pull = await repo.open_pull()
+    await repo.run(pull, {"unit": fails(FLAKE, BUG)})
+    await pull.comment("@flakebot help")
+    await stage.settle()
+    return pull
+
+
+async def test_after_90_days_only_what_is_open_or_newer_is_left(backstage):
+    stage = backstage
+    await stage.start(
+        pace=replace(QUICK, takeover=0.8)
+    )  # it looks at the clock eight times in that
+    repo = await stage.sandbox.create_repository()
+    closed, left_open = await a_day_in(stage, repo), await repo.open_pull()
+    await left_open.push(["README.md"])
+    await closed.close()
+    await stage.wait(days=89)
+    await worker.expire(stage.site.service.bot, stage.site.service.engine)
+    assert len(dump(stage)["sightings"]) == 2
+
+    await repo.run(await repo.push(), {"unit": fails(BUG)})
+    await stage.wait(days=2)
+    await until(lambda: len(dump(stage)["heads"]) == 1, every=0.2)
+    left = dump(stage)
+    assert [pull.number for pull in left["pulls"]] == [left_open.number]
+    counts = {name: len(left[name]) for name in ("runs", "jobs", "sightings", "requests", "issues")}
+    assert counts == {"runs": 1, "jobs": 1, "sightings": 1, "requests": 0, "issues": 1}
+
+
+async def test_done_tasks_go_after_hours_and_failed_ones_after_weeks(backstage, monkeypatch):
+    stage = backstage
+    await stage.start(pace=replace(QUICK, takeover=3600))  # so that it starts nothing unasked
+    service = stage.site.service
+    await a_day_in(stage, await stage.sandbox.create_repository())
+    await service.engine.enqueue(Task("of_a_later_release", Lane.EVENTS, "fails"))
+    await stage.settle()
+    await service.engine.enqueue(Task("expire", Lane.EVENTS, "waits", delay=3600))
+
+    async def left_after(**time):
+        monkeypatch.setattr(worker, "real_time", lambda: real_time() + timedelta(**time))
+        await worker.expire(service.bot, service.engine)
+        rows = dump(stage)
+        ids = {task.workflow_uuid for task in rows["workflow_status"]}
+        assert {row.workflow_uuid for name in TASK_TABLES for row in rows[name]} == ids
+        return sorted(task.status for task in rows["workflow_status"])
+
+    assert "SUCCESS" in await left_after(hours=1)
+    assert await left_after(hours=3) == ["DELAYED", "ERROR"]
+    assert await left_after(days=15) == ["DELAYED"]
+
+
+async def test_uninstalling_deletes_that_installations_data_and_no_other(stage, repo):
+    other = await stage.sandbox.create_repository("other/shop")
+    for each in (repo, other):
+        await a_day_in(stage, each)
+    gone = next(i for i in stage.sandbox.app.installations.values() if i.account == "acme")
+    late = [e for e in stage.sandbox.webhooks.events if e.repository_id == repo.id]
+    owned = [name for name, table in Table.metadata.tables.items() if "repository_id" in table.c]
+
+    def rows_of(rows, repo):
+        return {name: sum(row.repository_id == repo.id for row in rows[name]) for name in owned}
+
+    before = dump(stage)
+    await gone.delete()
+    await stage.settle()
+    after = dump(stage)
+    assert [row.full_name for row in after["repositories"]] == ["other/shop"]
+    assert rows_of(before, repo)["sightings"] == 2
+    assert set(rows_of(after, repo).values()) == {0}
+    assert rows_of(after, other) == rows_of(before, other)
+    tasks = {row.workflow_uuid for name in TASK_TABLES for row in after[name]}
+    farewell = stage.sandbox.webhooks.events[-1].guid
+    assert [t for t in tasks if t.startswith(f"{gone.id}/") and farewell not in t] == []
+
+    for event in late:
+        stage.sandbox.webhooks.redeliver(event)
+    await stage.wait(minutes=1)
+    assert set(rows_of(dump(stage), repo).values()) == {0}
+
+
+async def test_a_secret_in_a_jobs_log_is_never_stored(stage, repo):
+    leak = (*BUG[:3], f"AuthError: {TOKEN} was refused by https://ci:hunter22@registry.test")
+    await repo.run(await repo.open_pull(), {"unit": fails(leak)})
+    await stage.settle()
+    stored = str([tuple(row) for rows in dump(stage).values() for row in rows])
+    assert "was refused by" in stored
+    assert TOKEN[:12] not in stored
+    assert "hunter22" not in stored
