@@ -6,8 +6,16 @@ from difflib import get_close_matches
 from typing import Annotated, Any
 
 import yaml
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
-from pydantic_core import ErrorDetails
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    ValidationError,
+    field_validator,
+    model_validator,
+)
+from pydantic_core import ErrorDetails, PydanticCustomError
 
 from bot.policy.globs import matches_any
 
@@ -32,8 +40,22 @@ Names = Annotated[
 class _Section(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, use_attribute_docstrings=True)
 
+    @model_validator(mode="before")
+    @classmethod
+    def _empty_means_default(cls, given: object) -> object:
+        if not isinstance(given, dict):
+            return given
+        return {k: v for k, v in given.items() if v is not None or k not in cls.model_fields}
+
 
 class Thresholds(_Section):
+    @field_validator("*", mode="before")
+    @classmethod
+    def _true_is_not_one(cls, value: object) -> object:
+        if isinstance(value, bool):
+            raise PydanticCustomError("number", "should be a number")
+        return value
+
     pulls_to_file: int = Field(default=2, ge=2, le=100)
     """PRs on which a failure that has passed on rerun must be seen before it is filed."""
     base_sightings_to_file: int = Field(default=3, ge=2, le=100)
@@ -94,16 +116,17 @@ def parse_settings(data: bytes) -> Settings:
         document = yaml.safe_load(text)
     except yaml.MarkedYAMLError as error:
         mark = error.problem_mark or error.context_mark
-        raise BadSettings(f"line {mark.line + 1 if mark else 1}: {error.problem}") from None
+        starred = "alias" in f"{error.context} {error.problem}"
+        advice = "; put a pattern that starts with * in quotes" if starred else ""
+        raise BadSettings(f"line {mark.line + 1 if mark else 1}: {error.problem}{advice}") from None
     except BadSettings:
         raise
     except (yaml.YAMLError, ValueError, RecursionError) as error:
         raise BadSettings(f"this is not YAML that can be read: {error}") from None
     if document is not None and not isinstance(document, dict):
         raise BadSettings("line 1: expected keys and values, such as `retries: true`")
-    given = {key: value for key, value in (document or {}).items() if value is not None}
     try:
-        return Settings.model_validate(given)
+        return Settings.model_validate(document or {})
     except ValidationError as error:
         raise BadSettings("\n".join(_describe(e, lines) for e in error.errors()[:10])) from None
 
@@ -132,11 +155,14 @@ def _key_lines(node: Any, path: tuple[str, ...] = ()) -> dict[tuple[str, ...], i
 
 
 def _describe(error: ErrorDetails, lines: dict[tuple[str, ...], int]) -> str:
-    path = tuple(part for part in error["loc"] if isinstance(part, str))
+    is_key = error["type"] == "invalid_key"  # else a number is a place in a list
+    path = tuple(str(part) for part in error["loc"] if is_key or isinstance(part, str))
     problem = error["msg"].replace("Input should be", "should be").replace("valid tuple", "list")
     if error["type"] == "model_type":
         problem = "should be keys and values"
-    elif error["type"] == "extra_forbidden":
+    elif error["type"] == "string_type":
+        problem += "; put it in quotes"
+    elif error["type"] in ("extra_forbidden", "invalid_key"):
         section = Thresholds if len(path) > 1 else Settings
         close = get_close_matches(path[-1], section.model_fields, n=1)
         problem = f"unknown key; did you mean {close[0]}?" if close else "unknown key"
