@@ -29,20 +29,10 @@ def pytest_log(*failures):
     )
 
 
-FLAKE = (
-    "test_kv_pull",
-    "src/shop/kv.py",
-    "pull",
-    "RuntimeError: replica lagged behind the journal",
-)
+FLAKE = ("test_kv_pull", "src/shop/kv.py", "pull", "RuntimeError: replica lagged behind journal")
 OTHER_ERROR = ("test_kv_pull", "src/shop/kv.py", "pull", "KeyError: 'shard'")
 BUG = ("test_price_total", "src/shop/price.py", "total", "KeyError: 'vat'")
-RACE = (
-    "test_cart_merge",
-    "src/shop/cart.py",
-    "merge",
-    "LockError: basket is held by another session",
-)
+RACE = ("test_cart_merge", "src/shop/cart.py", "merge", "LockError: basket held by another session")
 
 DISK_FULL = "Installing collected packages: numpy\nOSError: [Errno 28] No space left on device\n"
 

@@ -142,9 +142,13 @@ def _verdict(evidence: Evidence, doubts: tuple[Doubt, ...]) -> Verdict:
         return Verdict.ALREADY_FIXED
     if base and base.tested_while_broken and _is_break(base, evidence):
         return Verdict.NEW if evidence.touched_files else Verdict.ALREADY_FIXED
-    if evidence.failure.kind is Kind.INFRASTRUCTURE and Doubt.KEEPS_FAILING not in doubts:
+    if evidence.failure.kind is Kind.INFRASTRUCTURE and not _repeats_here_alone(evidence):
         return Verdict.INFRASTRUCTURE
     return Verdict.NEW
+
+
+def _repeats_here_alone(evidence: Evidence) -> bool:
+    return evidence.streak > 1 and not evidence.hits_other_pulls
 
 
 def _is_break(base: Base, evidence: Evidence) -> bool:
@@ -177,8 +181,7 @@ def _doubts(evidence: Evidence) -> tuple[Doubt, ...]:
     match, flake = evidence.match, evidence.flake
     if match is None:
         fault = evidence.failure.kind is Kind.INFRASTRUCTURE
-        repeats_here_alone = evidence.streak > 1 and not evidence.hits_other_pulls
-        return (Doubt.KEEPS_FAILING,) if fault and repeats_here_alone else ()
+        return (Doubt.KEEPS_FAILING,) if fault and _repeats_here_alone(evidence) else ()
     holds = {
         Doubt.CLOSED: flake.state is not IssueState.OPEN,
         Doubt.NEVER_FLAKY: evidence.never_flaky,

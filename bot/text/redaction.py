@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import re2
 
-from bot.logs import Failure
+from bot.logs import Failure, Frame
 
 MASK = "***"  # as Actions shows the secrets that it knows
 
@@ -54,6 +54,12 @@ def redact_failure(failure: Failure) -> Failure:
         test=failure.test and redact(failure.test),
         source_line=failure.source_line and redact(failure.source_line),
         step=failure.step and redact(failure.step),
+        file=failure.file and redact(failure.file),
+        error_type=failure.error_type and redact(failure.error_type),
+        frames=tuple(
+            Frame(f.path and redact(f.path), f.function and redact(f.function), f.line)
+            for f in failure.frames
+        ),
     )
 
 

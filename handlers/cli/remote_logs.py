@@ -58,7 +58,7 @@ def parse_link(text: str, api_url: str) -> Link:
     job = found["job"] or found["check"] or url.query.get("check_run_id")
     numbers = (job, found["run"], found["attempt"], found["pull"])
     return Link(
-        text, found["repo"], *(int(n) if re.fullmatch(_ID, n or "") else None for n in numbers)
+        text, found["repo"], *(int(n) if n and re.fullmatch(_ID, n) else None for n in numbers)
     )
 
 
@@ -79,7 +79,9 @@ async def read_link(repo: RepoClient, link: Link) -> list[Source]:
     async def read(run: WorkflowRun, job: WorkflowJob) -> Source | None:
         async with turns:
             reading = await _reading(repo, run, job)
-        return reading and Source(link.url, reading, link.repo, job.name, job.html_url, change)
+        if reading is None:
+            return None
+        return Source(link.url, reading, link.repo, job.name, job.html_url, change)
 
     sources = list(filter(None, await asyncio.gather(*(read(*each) for each in ended_badly))))
     running = any(job.status != "completed" for _, job in jobs)

@@ -14,4 +14,8 @@ def parse(word: str, rest: str) -> Order:
     if found is None:
         return Order(Verb.HINT, f"{word} #NUMBER")
     failure = f"{rest[: found.start()]} {rest[found.end() :]}".strip(" \"'")
-    return Order(Verb(word), failure, issue=int(found[1] or found[2]))
+    return Order(
+        Verb(word),
+        "" if failure.lower() in ("this", "it") else failure,
+        issue=int(found[1] or found[2]),
+    )

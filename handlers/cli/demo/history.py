@@ -1,5 +1,6 @@
 """Four weeks in the life of the made-up project, so that the dashboard has something to show."""
 
+from collections.abc import Mapping
 from datetime import timedelta
 from itertools import cycle
 
@@ -52,7 +53,7 @@ async def play(stage: Stage, repo: Repository, screen: Screen, ci: str) -> None:
 def _failures(day: int) -> list[tuple[dict[str, Result], dict[str, Result]]]:
     """Each failing run of the day, with the results of its rerun."""
 
-    def today(days: dict[Fault, tuple[int, ...]]) -> list[Fault]:
+    def today(days: Mapping[Fault, tuple[int, ...]]) -> list[Fault]:
         return [fault for fault in days for each in days[fault] if each == day]
 
     return [

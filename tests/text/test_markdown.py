@@ -1,0 +1,104 @@
+"""Hostile text, put through every template and then through a real Markdown parser."""
+
+import re
+from datetime import UTC, datetime
+from html import unescape
+
+import pytest
+from hypothesis import example, given
+from hypothesis import strategies as st
+from markdown_it import MarkdownIt
+
+from bot.logs import Failure, Kind
+from bot.matching import signature_of
+from bot.policy.patterns import Trait
+from bot.policy.verdicts import Base, Doubt, Judgement, Verdict
+from bot.text import markdown, markers
+from bot.text.issues import Dossier, Occurrence, bad_settings_section, broken_section, flake_section
+from bot.text.markers import Memory
+from bot.text.rendering import phrase
+from bot.text.status import Check, Finding, Status, status_comment
+
+PARSER = MarkdownIt("commonmark").enable(["table", "strikethrough"])
+URL = "https://ci.example.test/job/1"
+NOW = datetime(2026, 6, 1, tzinfo=UTC)
+PIECES = [
+    *"`|\\*_[]()<>&!#@\n\r\t ~$\u2028\u202e\0",
+    *("```", "~~~", "\n\n", "@victim", "#77", "GH-77", "&#64;victim", "\\|", "# title", "- item"),
+    *("https://evil.test", "www.evil.test", "[a](https://evil.test)", "![a](x)", "<img src=x>"),
+    *("</details>", "<!--", "-->", markers.STATUS, markers.SECTION_END, "<!-- flakebot:flake "),
+]
+hostile = st.lists(st.sampled_from(PIECES), min_size=1, max_size=6).map(lambda p: "x" + "".join(p))
+
+
+def everything_written(text):
+    failure = Failure(Kind.TEST, text, (1, 1), text, text, excerpt=text, step=text, runner="pytest")
+    check, base = Check(text, URL, rerunnable=False), Base(text, first_bad="abc1234")
+    judgements = [
+        Judgement(Verdict.NEW, base=base),
+        Judgement(Verdict.BROKEN_ON_BASE, base=base),
+        Judgement(Verdict.POSSIBLE_FLAKE, 1, None, (Doubt.EDITS_TRACE,), None, (text,), text),
+    ]
+    findings = [Finding(check, each, failure, signature_of(failure)) for each in judgements]
+    findings.append(Finding(check, Judgement(Verdict.UNKNOWN), doubt=text))
+    seen = [Occurrence(NOW, None, text, text, URL, None)]
+    dossier = Dossier(failure, [text, "b"], seen, NOW, 5, 1, 1, [Trait(text, 0.1)], URL)
+    return [
+        status_comment(Status("abc1234", findings, gates=[check], tolerated=[check])),
+        flake_section(Memory(), dossier, own=True),
+        broken_section(Memory(branch=text), failure, text, URL, "abc1234"),
+        bad_settings_section(Memory(), text, ""),
+        phrase("news", "new_platform", platform=text, job=text, url=URL),
+        phrase("news", "refused_rules", reasons=[text]),
+        phrase("replies", "hint", meant=text),
+        phrase("replies", "nothing_to_retest", sha="abc1234", pattern=text, failed=[check]),
+        phrase("replies", "which_failure", command="file", choices=[(1, failure)]),
+    ]
+
+
+def structure(body):
+    """The page that GitHub would show, without its words and its code."""
+    html = re.sub(r"<code.*?</code>", "", PARSER.render(body), flags=re.S)
+    return re.findall(r"<[^>]*>", html), unescape(re.sub(r"<[^>]*>", " ", html))
+
+
+@given(hostile)
+@example("x\\|@victim")
+@example("x`\n\n<img src=x>")
+def test_it_adds_no_markup_mentions_no_one_and_forges_no_marker(text):
+    for body, harmless in zip(everything_written(text), everything_written("x"), strict=True):
+        tags, words = structure(body)
+        assert tags == structure(harmless)[0]
+        assert not re.search(r"@victim|#77|GH-77|://evil|www\.evil", words)
+        assert body.count("<!-- flakebot") == harmless.count("<!-- flakebot")
+
+
+@pytest.mark.parametrize("text", ["a`b", "`a`", "a\\", "<b>&amp;", "*a* _b_"])
+def test_code_reads_back_as_it_was(text):
+    (code,) = PARSER.parseInline(markdown.code(text))[0].children
+    assert (code.type, code.content) == ("code_inline", text)
+
+
+def test_only_a_web_address_becomes_a_link():
+    assert markdown.link("job", "javascript:alert(1)") == "job"
+    assert markdown.link("job", "https://ci.test/a b)") == "[job](https://ci.test/a%20b%29)"
+
+
+def test_a_long_trace_keeps_both_ends():
+    lines = markdown.fence("\n".join(map(str, range(100))), lines=4).splitlines()
+    assert lines[1:-1] == ["0", "1", "…", "98", "99"]
+
+
+def test_a_comment_fits_on_github_and_keeps_what_needs_attention():
+    def finding(n, verdict):
+        text = f"{chr(97 + n % 26) * (n // 26 + 3)} " + "é`" * 400
+        failure = Failure(Kind.TEST, text, (1, 1), text, excerpt=f"{text}\n" * 50)
+        judgement = Judgement(verdict, issue=n + 1, issue_excerpt=failure.excerpt)
+        return Finding(Check(text, URL + "x" * 400), judgement, failure, signature_of(failure))
+
+    flakes = [finding(n, Verdict.KNOWN_FLAKE) for n in range(200)]
+    body = status_comment(Status("abc1234", [*flakes, finding(200, Verdict.NEW)]))
+    assert len(body) <= 65_536
+    assert "**1 failure needs a look; 200 are known flakes.**" in body
+    assert "\n|---|---|---|---|\n| New |" in body
+    assert "| 181 more causes |" in body

@@ -1,0 +1,56 @@
+import base64
+import zlib
+
+import pytest
+
+from bot.logs import Kind
+from bot.matching import Signature
+from bot.text import markers
+from bot.text.markers import MAX_LESSONS, Lesson, Memory
+
+
+def lesson(test, message="replica lagged behind journal", pull=None):
+    signature = Signature(Kind.TEST, test, "OSError", message, frames=("src/kv.py:pull",))
+    return Lesson(signature=signature, pull=pull)
+
+
+MEMORY = Memory(lessons=(lesson("test_pull", "ends --> early"),), muted=True)
+
+
+def test_memory_reads_back():
+    assert markers.read_memory(f"Before.\n\n{markers.section(MEMORY, 'Text')}\nAfter.") == MEMORY
+
+
+@pytest.mark.parametrize(
+    "packed",
+    [b"", b"not zlib", zlib.compress(b'{"muted": 7}'), zlib.compress(b" " * (50 << 20))],
+    ids=["empty", "not zlib", "wrong shape", "bomb"],
+)
+def test_a_damaged_marker_is_no_marker(packed):
+    token = base64.urlsafe_b64encode(packed).decode()
+    assert markers.read_memory(f"{markers.FLAKE}v1 {token} -->") is None
+
+
+def test_only_flakebots_section_is_replaced():
+    old, new = markers.section(Memory(), "Old"), markers.section(MEMORY, "New")
+    assert markers.with_section(f"Above\n{old}\nBelow", new) == f"Above\n{new}\nBelow"
+    assert markers.with_section("Rewritten by hand", new) == f"Rewritten by hand\n\n{new}"
+
+
+def test_with_its_end_marker_removed_nothing_after_the_start_is_lost():
+    body = markers.section(Memory(), "Old").replace(markers.SECTION_END, "My notes")
+    assert markers.with_section(body, markers.section(MEMORY, "New")).endswith("Old\n\nMy notes")
+
+
+def test_a_lesson_from_a_second_pr_no_longer_rests_on_the_first():
+    memory = Memory(lessons=(lesson("test_pull", pull=1),))
+    assert memory.taught([lesson("test_pull", pull=1)]) == memory.lessons
+    assert memory.taught([lesson("test_pull", pull=2)]) == (lesson("test_pull"),)
+
+
+def test_a_full_memory_keeps_each_cause():
+    storm = [lesson(f"test_{letter * 3}") for letter in "abcdefghijklmnopqrstuvwxyz"]
+    rare = lesson("test_push", "journal segment vanished during compaction")
+    kept = Memory().taught([*storm, rare])
+    assert len(kept) == MAX_LESSONS
+    assert rare in kept
