@@ -62,7 +62,9 @@ def test_the_key_in_a_file(load, folder, text, encoding):
 
 
 @pytest.mark.parametrize(
-    "value", [f'"{PEM}"', f"'{PEM}'", FORMS["escaped"], f'"{FORMS["escaped"]}"', BASE64], ids=len
+    "value",
+    [f'"{PEM}"', f"'{PEM}'", FORMS["escaped"], f'"{FORMS["escaped"]}"', BASE64],
+    ids=["double quotes", "single quotes", "escaped", "escaped in quotes", "base64"],
 )
 @pytest.mark.parametrize(("encoding", "newline"), [("utf-8-sig", "\r\n"), ("utf-16", "\n")])
 def test_the_key_in_dot_env(load, folder, value, encoding, newline):
