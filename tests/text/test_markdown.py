@@ -32,7 +32,7 @@ hostile = st.lists(st.sampled_from(PIECES), min_size=1, max_size=6).map(lambda p
 
 
 def everything_written(text):
-    failure = Failure(Kind.TEST, text, (1, 1), text, text, excerpt=text, step=text, runner="pytest")
+    failure = Failure(Kind.TEST, text, (1, 1), text, text, excerpt=text, step=text)
     check, base = Check(text, URL, rerunnable=False), Base(text, first_bad="abc1234")
     judgements = [
         Judgement(Verdict.NEW, base=base),
@@ -59,6 +59,7 @@ def everything_written(text):
 def structure(body):
     """The page that GitHub would show, without its words and its code."""
     html = re.sub(r"<code.*?</code>", "", PARSER.render(body), flags=re.S)
+    html = re.sub(rf"{markers.FLAKE}v1 [\w=-]+ -->", "<marker>", html)
     return re.findall(r"<[^>]*>", html), unescape(re.sub(r"<[^>]*>", " ", html))
 
 
