@@ -34,7 +34,7 @@ BRISK = Pace(
     recover_every=5,
 )
 PATIENCE = 180  # seconds
-SOON = timedelta(minutes=20)  # longer than any wait but that for the hourly reconciling
+SOON = 1200  # seconds: longer than any wait but that for the hourly reconciling
 POSTGRES = max(Path("/usr/lib/postgresql").glob("*/bin/initdb"), default=shutil.which("initdb"))
 
 
@@ -156,8 +156,8 @@ class Fleet:
         await server.listening()
         return server
 
-    async def settle(self) -> None:
-        await until(self.idle, every=0.2)
+    async def settle(self, within: float = SOON) -> None:
+        await until(lambda: self.idle(within), every=0.2)
 
     async def set_aside(self) -> list[str]:
         chores, tasks = await self.store.chores.set_aside(), await self.ledger.failed()
@@ -169,11 +169,12 @@ class Fleet:
         self.ledger.close()
         await self.store.db.close()
 
-    async def idle(self) -> bool:
+    async def idle(self, within: float = SOON) -> bool:
+        """Whether no work is due, now or within so many seconds."""
         with suppress(*OUTAGES):  # the first look after a crash meets a dead connection
             for _ in range(2):  # work may pass from one place to another between two looks
                 await self.sandbox.idle()
-                chores, _ = await self.store.chores.backlog(real_time() + SOON)
+                chores, _ = await self.store.chores.backlog(real_time() + timedelta(seconds=within))
                 if chores or not await self.ledger.idle():
                     return False
             return True
