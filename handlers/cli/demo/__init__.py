@@ -43,12 +43,12 @@ def demo(ci: str, issue: Path | None, log: Path | None, keep: bool) -> None:
         raise click.UsageError("--issue and --log go together.")
     if issue and keep:
         raise click.UsageError("--keep continues the story, so it cannot go with --issue.")
-    journal.configure(logging.WARNING)
     screen = Screen(Console())
     if issue and log:
         play = _try_log(screen, ci, trial.read_issue(issue), trial.check_log(log))
     else:
         play = _tell_story(screen, ci, keep=keep)
+    journal.configure(logging.WARNING)
     try:
         asyncio.run(_until_signalled(play))
     except asyncio.CancelledError:
