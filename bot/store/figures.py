@@ -20,6 +20,7 @@ from sqlalchemy import (
     func,
     or_,
     select,
+    true,
 )
 from sqlalchemy.orm import QueryableAttribute, aliased
 
@@ -42,12 +43,16 @@ _EXPECTED = {  # of a rerun. The verdicts that are missing promise nothing
 }
 _OPPOSITE = {RerunResult.PASSED: RerunResult.SAME, RerunResult.SAME: RerunResult.PASSED}
 _IS_FLAKE = Issue.known & Issue.state.not_in([IssueState.MOVED, IssueState.DELETED])
+_IS_OCCURRENCE = Sighting.counted.is_(True)
 _WORST_RERUN = func.max(Sighting.rerun).label("rerun")  # "same" sorts last: one repeat decides
 
 
 @dataclass(frozen=True, slots=True)
 class Cost:
-    """A failure that was waived, or that recovered in its job, blocks no PR and costs no time."""
+    """A failure that was waived, or that recovered in its job, blocks no PR and costs no time.
+
+    The reruns are also those of doubtful matches: a rerun that fails the same way makes one.
+    """
 
     occurrences: int = 0
     pulls_blocked: int = 0
@@ -104,12 +109,12 @@ class Record:
 class Figures(Scoped):
     async def ranking(self, since: datetime, limit: int, offset: int = 0) -> list[RankedFlake]:
         """By PRs blocked, then by time lost. Open flakes that have not occurred come last."""
-        costs = self._costs(Sighting.issue, since, Sighting.counted).subquery()
+        costs = self._costs(Sighting.issue, since, Sighting.issue.is_not(None)).subquery()
         query = (
             select(Issue.number, Issue.title, Issue.state, *costs.c[1:])
             .outerjoin(costs, costs.c.subject == Issue.number)
             .where(Issue.repository_id == self.repository_id, _IS_FLAKE)
-            .where(costs.c.subject.is_not(None) | (Issue.state == IssueState.OPEN))
+            .where((costs.c.occurrences > 0) | (Issue.state == IssueState.OPEN))
             .order_by(*_costliest(costs), Issue.number.desc())
         )
         rows = await self.db.rows(query.limit(limit).offset(offset))
@@ -125,7 +130,7 @@ class Figures(Scoped):
         return _cost(rows[0]) if rows else Cost()
 
     async def costs(self, issues: Collection[int], since: datetime) -> dict[int, Cost]:
-        query = self._costs(Sighting.issue, since, Sighting.counted, Sighting.issue.in_(issues))
+        query = self._costs(Sighting.issue, since, Sighting.issue.in_(issues))
         found = {row.subject: _cost(row) for row in await self.db.rows(query)}
         return {issue: found.get(issue, Cost()) for issue in issues}
 
@@ -136,7 +141,7 @@ class Figures(Scoped):
 
     async def daily(self, issues: Collection[int], since: datetime) -> dict[int, dict[date, int]]:
         found: dict[int, dict[date, int]] = {issue: {} for issue in issues}
-        among = Sighting.counted & Sighting.issue.in_(issues)
+        among = Sighting.issue.in_(issues)
         for issue, day, jobs in await self._daily(Sighting.issue, since, among):
             found[issue][day] = jobs
         return found
@@ -177,7 +182,7 @@ class Figures(Scoped):
             later.issue.is_not(None),
         )
         homeless = Sighting.issue.is_(None) & Sighting.claim.is_not(None) & ~since_given_an_issue
-        costs = self._costs(Sighting.cause_key, since, homeless).subquery()
+        costs = self._costs(Sighting.cause_key, since, homeless, counts=true()).subquery()
         query = select(costs).where(costs.c.places > 1).order_by(*_costliest(costs), "subject")
         rows = await self.db.rows(query.limit(limit))
         latest = {seen.sighting.id: seen for seen in await self._seen([r.sample for r in rows])}
@@ -214,7 +219,12 @@ class Figures(Scoped):
         return await self.db.first(query) is not None
 
     def _costs(
-        self, subject: QueryableAttribute[Any], since: datetime, *conditions: Any
+        self,
+        subject: QueryableAttribute[Any],
+        since: datetime,
+        among: ColumnElement[bool],
+        *,
+        counts: ColumnElement[bool] = _IS_OCCURRENCE,
     ) -> Select[*tuple[Any, ...]]:
         jobs = (
             self._select(
@@ -222,14 +232,14 @@ class Figures(Scoped):
                 subject.label("subject"),
                 Sighting.job_id,
                 func.min(Sighting.id).label("sample"),
-                func.max(Sighting.at).label("at"),
+                func.max(Sighting.at).filter(counts).label("at"),
                 func.max(Sighting.pull).label("pull"),
                 _any(Sighting.base.is_not(None)).label("on_base"),
-                _any(Sighting.effect == Effect.FAILED).label("failed"),
-                _any(Sighting.effect == Effect.WAIVED).label("waived"),
+                _any(counts & (Sighting.effect == Effect.FAILED)).label("failed"),
+                _any(counts & (Sighting.effect == Effect.WAIVED)).label("waived"),
                 _WORST_RERUN,
             )
-            .where(*conditions)
+            .where(among)
             .group_by(subject, Sighting.job_id)
             .subquery()
         )
@@ -237,7 +247,7 @@ class Figures(Scoped):
         return (
             select(
                 jobs.c.subject,
-                func.count().label("occurrences"),
+                func.count(jobs.c.at).label("occurrences"),
                 pulls.filter(jobs.c.failed).label("pulls_blocked"),
                 func.sum(self._seconds()).filter(jobs.c.failed).label("seconds"),
                 func.count().filter(jobs.c.waived).label("waived"),
@@ -267,7 +277,7 @@ class Figures(Scoped):
     ) -> Sequence[Any]:
         day = func.date(Sighting.at, type_=Date)
         query = self._select(since, subject, day, func.count(Sighting.job_id.distinct()))
-        return await self.db.rows(query.where(among).group_by(subject, day))
+        return await self.db.rows(query.where(among, Sighting.counted).group_by(subject, day))
 
     async def _seen(self, ids: Collection[int]) -> list[Seen]:
         query = (
@@ -285,7 +295,7 @@ class Figures(Scoped):
 
     def _of_flakes(self) -> ColumnElement[bool]:
         flakes = select(Issue.number).where(Issue.repository_id == self.repository_id, _IS_FLAKE)
-        return Sighting.counted & Sighting.issue.in_(flakes)
+        return Sighting.issue.in_(flakes)
 
     def _seconds(self) -> ColumnElement[int]:
         """`Execution.seconds`, in SQL."""

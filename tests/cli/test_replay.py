@@ -142,7 +142,7 @@ class TestTheReport:
         assert lines[0].endswith(": 6 runs, 7 failed jobs.")
         assert {
             "They struck 4 jobs, blocked 4 PRs and cost 20 CI minutes.",
-            "#1 test_kv_pull is flaky 1 5 1 1 of 1",
+            "#1 test_kv_pull is flaky 1 5 1 1 of 2",
             "Read a failure in 1 of 3: #1",
             "#2 test_price_total is flaky: names a test, but shows no error",
             "known flake 3 3 2 1",

@@ -7,7 +7,7 @@ from bot.policy.verdicts import Verdict
 from bot.sandbox import failed, passed
 from bot.store.figures import EVER, Cost, Figures
 from bot.store.tables import JobRow
-from tests.story import BUG, FLAKE, OTHER_ERROR, RACE, fails, flakes, report, tracker
+from tests.story import BUG, FLAKE, OTHER_ERROR, RACE, fails, flakes, report, status, tracker
 
 
 @pytest.fixture
@@ -49,6 +49,21 @@ async def test_flakes_rank_by_pulls_then_minutes_and_agree_with_their_issues(sta
     total = await figures.total(EVER)
     assert (total.occurrences, total.pulls_blocked, total.minutes_lost) == (4, 3, 41)
     assert await figures.open_flakes() == 4
+
+
+async def test_a_rerun_that_fails_again_is_among_a_flakes_reruns(stage, repo, figures):
+    issue = await report(repo)
+    await strike(stage, repo, FLAKE, minutes=2, rerun=passed())
+    await strike(stage, repo, FLAKE, minutes=9, rerun=fails(FLAKE))
+    await strike(stage, repo, FLAKE, minutes=3)
+
+    (flake,) = await figures.ranking(EVER, 10)
+
+    cost = flake.cost
+    assert (cost.occurrences, cost.pulls_blocked, cost.minutes_lost) == (2, 2, 5)
+    assert (cost.reruns_passed, cost.reruns) == (1, 2)
+    assert "passed 1 of 2 reruns" in status(repo.pulls[-1])
+    assert await figures.total(EVER) == (await figures.costs([issue.number], EVER))[1] == cost
 
 
 async def test_a_period_leaves_out_what_came_before_it(stage, repo, figures):
