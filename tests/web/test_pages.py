@@ -1,0 +1,162 @@
+"""What the dashboard shows, as pages and as JSON."""
+
+import pytest
+from sqlalchemy.exc import OperationalError
+
+from bot.sandbox import passed
+from bot.store.figures import Figures
+from handlers.web.dashboard import reports
+from tests.story import BUG, FLAKE, RACE, configure, report
+from tests.web.reader import HOSTILE, ask, fill, fill_with_hostile_text, pages, twins
+
+on_sqlite = pytest.mark.parametrize("database_url", ["sqlite"], indirect=True)
+
+
+async def test_each_page_and_its_json_tell_what_happened(stage, repo):
+    await fill(stage, repo)
+    home = await ask(stage, "/")
+    flakes, flake, recurring, quarantines, verdicts = [await ask(stage, p) for p in pages()]
+
+    assert home.rows[1:] == ["acme/shop 1 2 12 2"]
+    assert "PRs blocked 2 CI minutes lost 12 Occurrences 2 Open flakes 1" in flakes.text
+    assert flakes.rows[1].startswith("test_kv_pull is flaky #1")
+    for part in (FLAKE[3], "pytest tests/test_kv.py::test_kv_pull", "1 of 1", "Quarantined until"):
+        assert part in flake.text
+    assert [row.split(" PR ")[1] for row in flake.rows[1:]] == ["3 unit None", "2 unit Passed"]
+    assert {repo.issues[0].html_url, repo.pulls[0].html_url} <= set(flake.links)
+    assert recurring.rows[1].startswith(f"{BUG[0]} {BUG[3]} 2 ")
+    assert quarantines.rows[1].startswith("test_kv_pull is flaky #1 0 2 ")
+    assert verdicts.rows[1:3] == [
+        "New Expects the rerun to fail the same way 3 1 0 1",
+        "Known flake Expects the rerun to pass 2 1 1 0",
+    ]
+    for page, twin in zip((flakes, flake, recurring, quarantines, verdicts), twins(), strict=True):
+        assert twin in page.links
+
+    flakes, flake, recurring, quarantines, verdicts = [(await ask(stage, p)).json for p in twins()]
+    (listed,) = flakes["flakes"]
+    assert (listed["issue"], listed["state"], listed["url"]) == (1, "open", repo.issues[0].html_url)
+    assert listed["cost"] == {
+        "occurrences": 2,
+        "pulls_blocked": 2,
+        "minutes_lost": 12,
+        "waived": 0,
+        "reruns": 1,
+        "reruns_passed": 1,
+        "last_seen": flake["occurrences"][0]["at"],
+    }
+    assert (len(listed["daily"]), sum(listed["daily"]), flake["flake"]) == (30, 2, listed)
+    assert flake["checks"] == [{"name": "unit", "occurrences": 2}]
+    assert [each["latest"]["failure"]["error_type"] for each in recurring["recurring"]] == [
+        "KeyError"
+    ]
+    assert [each["until"] for each in quarantines["quarantines"]] == [flake["quarantined_until"]]
+    assert [(each["verdict"], each["rerun"]) for each in verdicts["contradictions"]] == [
+        ("new", "passed")
+    ]
+    assert (await ask(stage, "/api/repos")).json["repositories"][0]["cost"] == listed["cost"]
+
+    await stage.wait(days=8)
+    week = await ask(stage, "/repos/ACME/Shop?days=7")
+    assert "None of these has occurred in the last 7 days." in week.text
+    assert "/repos/acme/shop/verdicts?days=7" in week.links
+    assert (await ask(stage, twins()[0] + "?days=7")).json["daily"] == [0] * 7
+
+    await repo.issues[0].unlabel("quarantined")
+    await stage.settle()
+    assert (await ask(stage, twins()[3])).json["quarantines"] == []
+
+
+@on_sqlite
+async def test_hostile_text_stays_text_on_every_page(stage, repo):
+    await fill_with_hostile_text(stage, repo)
+
+    for path in pages():
+        page = await ask(stage, path)
+        assert HOSTILE in page.text, path
+        assert [tag for tag, _ in page.elements if tag in ("script", "img")] == ["img"]  # the icon
+        assert not [name for _, given in page.elements for name in given if name.startswith("on")]
+        assert "default-src 'none'" in page.headers["Content-Security-Policy"]
+    twin = await ask(stage, twins()[1])
+    assert HOSTILE in twin.json["occurrences"][0]["failure"]["test"]
+    assert twin.headers["Content-Type"].startswith("application/json")
+    assert twin.headers["X-Content-Type-Options"] == "nosniff"
+
+
+@pytest.mark.parametrize("url", ["javascript:alert(1)", "data:text/html,x", "//example.com", ""])
+def test_only_a_web_address_becomes_a_link(url):
+    assert reports.web_link(url) is None
+
+
+@on_sqlite
+async def test_an_empty_page_says_what_to_do(stage):
+    assert "once the app is installed" in (await ask(stage, "/")).text
+    repo = await stage.sandbox.create_repository("acme/shop")
+    await stage.settle()
+    flakes, flake, recurring, quarantines, verdicts = pages()
+    for path, advice in {
+        flakes: "flakebot doctor",
+        recurring: "Nothing recurs without an issue",
+        quarantines: "flakebot gate",
+        verdicts: "No verdicts in the last 30 days",
+    }.items():
+        assert advice in (await ask(stage, path)).text
+
+    await configure(stage, repo, "labels: [wobbly]")
+    await repo.run("main", {"unit": passed()})
+    await stage.settle()
+    assert "label that wobbly" in (await ask(stage, flakes)).text
+
+    await report(repo, labels=["wobbly"])
+    await stage.settle()
+    assert "@flakebot link #1" in (await ask(stage, flake)).text
+
+
+@on_sqlite
+async def test_a_long_list_has_pages(stage, repo, monkeypatch):
+    monkeypatch.setattr(reports, "PAGE_SIZE", 2)
+    for failure in (FLAKE, RACE, BUG):
+        await report(repo, failure)
+    for name in ("acme/till", "acme/van"):
+        await stage.sandbox.create_repository(name)
+    await stage.settle()
+
+    for path, twin, key, field, expected in (
+        (pages()[0], twins()[0], "flakes", "issue", [[3, 2], [1]]),
+        (
+            "/",
+            "/api/repos",
+            "repositories",
+            "repository",
+            [["acme/shop", "acme/till"], ["acme/van"]],
+        ),
+    ):
+        answers = [(await ask(stage, f"{twin}?page={page}")).json for page in (1, 2)]
+        assert [[each[field] for each in answer[key]] for answer in answers] == expected
+        assert [answer["next_page"] for answer in answers] == [2, None]
+        assert f"{path}?days=7&page=2" in (await ask(stage, f"{path}?days=7")).links
+        assert f"No more {key}" in (await ask(stage, f"{path}?page=3")).text
+
+
+@on_sqlite
+async def test_what_cannot_be_shown_is_refused_with_the_reason(stage, repo, monkeypatch):
+    await repo.open_issue("No flake")
+    await stage.settle()
+    for tail, status, reason in (
+        ("?days=0", 400, "days must be a whole number from 1 to 90"),
+        ("?days=91", 400, "days must be a whole number from 1 to 90"),
+        ("?days=²", 400, "days must be a whole number from 1 to 90"),
+        ("?page=-1", 400, "page must be a whole number from 1 to 10000"),
+        ("/1", 404, "not found"),
+        ("/" + "9" * 30, 404, "not found"),
+    ):
+        answer = await ask(stage, twins()[0] + tail)
+        assert (answer.status, answer.json) == (status, {"error": reason})
+    assert "from 1 to 90" in (await ask(stage, pages()[0] + "?days=x")).text
+
+    async def down(*_):
+        raise OperationalError("SELECT", None, Exception("connection refused"))
+
+    monkeypatch.setattr(Figures, "ranking", down)
+    answer = await ask(stage, pages()[0])
+    assert (answer.status, "the database is busy or down" in answer.text) == (503, True)
