@@ -5,7 +5,7 @@ from dataclasses import asdict, fields
 from datetime import datetime
 from typing import Any, TypeVar
 
-from sqlalchemy import ColumnElement, Select, and_, case, func, or_, select, update
+from sqlalchemy import ColumnElement, Select, and_, case, delete, func, or_, select, update
 
 from bot.policy.jobs import Execution, Job, Outcome, Run
 from bot.store.scoped import Scoped
@@ -28,13 +28,19 @@ class Jobs(Scoped):
         }.get(run.outcome, undecided)
         ends = RunRow.outcome.in_(replaces)
         later = or_(RunRow.attempt < run.attempt, and_(RunRow.attempt == run.attempt, ends))
-        await self.db.write(
-            insert.on_conflict_do_update(
-                index_elements=["repository_id", "key"],
-                set_={"attempt": run.attempt, "outcome": run.outcome},
-                where=later,
-            )
+        upsert = insert.on_conflict_do_update(
+            index_elements=["repository_id", "key"],
+            set_={"attempt": run.attempt, "outcome": run.outcome},
+            where=later,
         )
+        # Actions' report that a job is queued has a row of its own, of no use once the run ends.
+        tidy = delete(JobRow).where(
+            JobRow.repository_id == self.repository_id,
+            JobRow.run_key == run.key,
+            JobRow.outcome == Outcome.RUNNING,
+            JobRow.attempt <= run.attempt,
+        )
+        await self.db.write(upsert, *([] if run.outcome in undecided else [tidy]))
 
     async def record_job(self, job: Job, *, historic: bool = False) -> int:
         """Returns its id. A partial rerun's copy of a job only extends its `last_attempt`."""

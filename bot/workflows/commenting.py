@@ -64,21 +64,16 @@ async def update_comment(repo: Repo, subject: str) -> datetime | None:
     status, failed = await _status(repo, pull)
     if pull.comment_id is None and not (pull.open and any(not job.historic for job in failed)):
         return None
-    if status.settled and not status.findings and status.gist != pull.comment_gist:
+    if digest(status_comment(status)) == pull.comment_digest:
+        return None
+    edits = _edits_in_burst(pull, repo.now())
+    if (due := _next_edit(repo, pull, status, edits)) and due > repo.now():
+        return due
+    if status.settled and status.passed and not status.findings:
         await catch_up(repo, pull.head_sha)  # good news must not rest on a missed event
         status, failed = await _status(repo, pull)
-    body = status_comment(status)
-    if digest(body) == pull.comment_digest:
-        return None
 
-    now = repo.now()
-    edits = _edits_in_burst(pull, now)
-    if edits and pull.commented_at:
-        steps = min(3 ** (edits - 1), LONGEST_GAP)
-        if status.gist != pull.comment_gist:
-            steps = 0 if edits < PROMPT_EDITS else 2
-        if (due := pull.commented_at + timedelta(seconds=steps * repo.bot.pace.edit_gap)) > now:
-            return due
+    body = status_comment(status)
     # Until the write is known to have worked, nothing is known of what the comment says.
     await repo.pulls.update(pull.number, comment_digest=None, comment_gist=None)
     await repo.pulls.update(
@@ -104,6 +99,16 @@ async def adopt_comment(repo: Repo, subject: str) -> None:
         await repo.pulls.update(pull.number, comment_id=found.id)
         if pull.head_sha[:7] not in found.body or await repo.jobs.runs_on(pull.head_sha):
             await repo.mark(Chore.COMMENT, pull.number)
+
+
+def _next_edit(repo: Repo, pull: Pull, status: Status, edits: int) -> datetime | None:
+    """Routine edits come ever more slowly. One that changes the gist comes at once."""
+    if not edits or pull.commented_at is None:
+        return None
+    steps = min(3 ** (edits - 1), LONGEST_GAP)
+    if status.gist != pull.comment_gist:
+        steps = 0 if edits < PROMPT_EDITS else 2
+    return pull.commented_at + timedelta(seconds=steps * repo.bot.pace.edit_gap)
 
 
 def _edits_in_burst(pull: Pull, now: datetime) -> int:

@@ -38,10 +38,7 @@ class Witness:
         match = self.catalog.match(failure, self.job.job.name)
         base = await self._base(sighting.signature)
         may_be_excused = match is not None or (base is not None and base.tested_while_broken)
-        others_hit: set[int] = set()
-        if streak > 1:
-            around = (sighting.at - NEAR_IN_TIME, sighting.at + NEAR_IN_TIME)
-            others_hit = await repo.sightings.pulls_hit(sighting.cause_key, *around)
+        others_hit = await pulls_hit_around(repo, sighting) if streak > 1 else set()
         return Evidence(
             failure,
             match,
@@ -134,6 +131,12 @@ class Witness:
         return await api.contains(run.sha, fix.sha) is False and bool(
             await api.contains(run.sha, first_bad.sha)
         )
+
+
+async def pulls_hit_around(repo: Repo, sighting: Sighting) -> set[int]:
+    """The PRs that had the same cause at about the same time."""
+    around = (sighting.at - NEAR_IN_TIME, sighting.at + NEAR_IN_TIME)
+    return await repo.sightings.pulls_hit(sighting.cause_key, *around)
 
 
 async def edited_files(repo: Repo, pulls: Sequence[Pull], sighting: Sighting) -> tuple[str, ...]:

@@ -6,13 +6,14 @@ from dataclasses import replace
 from typing import Any
 
 from bot.github import NotFound
+from bot.logs import Kind
 from bot.policy import history
 from bot.policy.checks import predecessors, reruns_of
 from bot.policy.jobs import Execution, Outcome, Run
 from bot.policy.verdicts import Evidence, IssueState, Verdict, is_sure, judge
 from bot.store.tables import Effect, Pull, Sighting
 from bot.workflows.context import Repo
-from bot.workflows.evidence import Witness
+from bot.workflows.evidence import Witness, pulls_hit_around
 from bot.workflows.recording import ask_to_examine, record_pull
 from bot.workflows.tasks import Chore
 
@@ -107,9 +108,18 @@ async def _follow_up(
         issues |= {sighting.issue, made["issue"]} - {None}
         if made["judgement"].verdict is not Verdict.KNOWN_FLAKE:
             causes.add(sighting.cause_key)
+        if sighting.judgement is None and sighting.failure.kind is Kind.INFRASTRUCTURE:
+            await _review_fellow_sufferer(repo, sighting, made["pull"])
     if not job.historic:
         await repo.mark(Chore.BUMP, *issues)
         await repo.mark(Chore.FILE, *causes)
+
+
+async def _review_fellow_sufferer(repo: Repo, sighting: Sighting, number: int | None) -> None:
+    """A fault that one PR had alone may have been called new there. Now it is not alone."""
+    others = await pulls_hit_around(repo, sighting) - {number}
+    if number and len(others) == 1 and (other := await repo.pulls.get(others.pop())):
+        await repo.mark(Chore.REVIEW, other.head_sha)
 
 
 async def _examine_the_rest(

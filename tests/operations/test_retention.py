@@ -6,6 +6,7 @@ from datetime import timedelta
 from sqlalchemy import MetaData, select
 
 from benchmarks.fleet import until
+from bot.sandbox import running
 from bot.store.database import blocking_engine, parse_url
 from bot.store.tables import Table
 from bot.workflows import worker
@@ -42,9 +43,7 @@ async def a_day_in(stage, repo):
 
 async def test_after_90_days_only_what_is_open_or_newer_is_left(backstage):
     stage = backstage
-    await stage.start(
-        pace=replace(QUICK, takeover=0.8)
-    )  # it looks at the clock eight times in that
+    await stage.start(pace=replace(QUICK, takeover=0.8))  # it looks at the clock 8 times in that
     repo = await stage.sandbox.create_repository()
     closed, left_open = await a_day_in(stage, repo), await repo.open_pull()
     await left_open.push(["README.md"])
@@ -53,7 +52,9 @@ async def test_after_90_days_only_what_is_open_or_newer_is_left(backstage):
     await worker.expire(stage.site.service.bot, stage.site.service.engine)
     assert len(dump(stage)["sightings"]) == 2
 
-    await repo.run(await repo.push(), {"unit": fails(BUG)})
+    run = await repo.run(await repo.push(), {"unit": running()})
+    await stage.settle()
+    await run.finish("unit", fails(BUG))
     await stage.wait(days=2)
     await until(lambda: len(dump(stage)["heads"]) == 1, every=0.2)
     left = dump(stage)

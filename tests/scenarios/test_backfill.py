@@ -85,7 +85,7 @@ async def test_proof_on_an_earlier_head_of_a_merged_fork_counts_for_that_pr(stag
 
     await failing_pull(stage, repo, RACE)
     [issue] = filed(repo)
-    assert f"#{old.number}" in issue.body
+    assert f"[PR {old.number}]" in issue.body
 
 
 async def test_it_reads_two_weeks_in_slices_and_each_run_once(stage, repo, install, monkeypatch):

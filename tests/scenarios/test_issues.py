@@ -235,10 +235,10 @@ class TestClosing:
         await on_main(stage, repo, *[passed()] * 3)
         await stage.wait(days=15)
         assert issue.state == "open"
-        await on_main(stage, repo, *[passed()] * 12)
+        await on_main(stage, repo, *[passed()] * 20)
         await stage.wait(days=1)
         assert (issue.state, issue.state_reason) == ("closed", "completed")
-        assert said(issue)[0].startswith("Not seen for 16 days and 15 passing runs")
+        assert said(issue)[0].startswith("Not seen for 16 days and 23 passing runs")
 
         await issue.reopen()
         await stage.wait(days=1)
@@ -247,7 +247,7 @@ class TestClosing:
     async def test_on_a_persons_issue_it_is_only_suggested(self, stage, repo):
         issue = await report(repo)
         await flakes(stage, repo, "main", FLAKE)
-        await on_main(stage, repo, *[passed()] * 15)
+        await on_main(stage, repo, *[passed()] * 23)
         for days in (13, 2, 1):
             await stage.wait(days=days)
         assert issue.state == "open"

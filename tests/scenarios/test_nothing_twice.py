@@ -39,7 +39,7 @@ async def test_a_write_whose_answer_is_lost_is_not_repeated(stage, repo, ci):
         stage.sandbox.faults.disconnect(f"POST */{write}")
     await pull.comment("@flakebot retest\n@flakebot help")
     await stage.wait(minutes=1)
-    assert len(stage.sandbox.faults.injected) >= 5
+    assert stage.sandbox.faults.injected.total() >= 5
     assert (len(status_comments(pull)), len(said(pull)), len(issue.app_comments)) == (1, 1, 1)
     assert (len(filed(repo)), run.reruns) == (1, ["unit"])
 
@@ -79,7 +79,7 @@ async def test_after_losing_the_database_it_adopts_what_it_wrote(stage, repo, tm
 async def test_missed_issue_events_are_made_up_for_and_a_short_listing_removes_nothing(stage, repo):
     kept = await report(repo, FLAKE)
     await stage.settle()
-    stage.sandbox.app.events = set(stage.sandbox.app.events) - {"issues"}
+    stage.sandbox.app.events = [name for name in stage.sandbox.app.events if name != "issues"]
     await report(repo, RACE)
     pull = await repo.open_pull()
     await repo.run(pull, {"unit": fails(FLAKE, RACE)})

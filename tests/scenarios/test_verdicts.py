@@ -90,7 +90,7 @@ class TestBrokenOnBase:
             assert verdicts(pull)[0][0] == expected
 
     async def test_each_base_is_judged_alone(self, stage, repo):
-        await repo.move_branch("release", await repo.push())
+        await repo.push("release")
         to_release = await failing_pull(stage, repo, BUG, base="release")
         to_main = await failing_pull(stage, repo, BUG)
         await on_main(stage, repo, fails(BUG), "release")
