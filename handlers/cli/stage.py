@@ -10,7 +10,7 @@ from bot.sandbox import Sandbox
 from bot.workflows.context import real_time
 from bot.workflows.pacing import Pace
 from handlers.config import Config
-from handlers.web.server import run_server
+from handlers.web.server import Role, run_server
 from handlers.web.site import Site
 
 QUICK = Pace(write_gap=0, edit_gap=0, bump_gap=0, retry=0.005, poll=0.2)
@@ -36,14 +36,14 @@ class Stage:
     def url(self) -> str:
         return f"http://127.0.0.1:{self.site.port}"
 
-    async def start(self, *, pace: Pace = QUICK, **settings: Any) -> None:
+    async def start(self, *, pace: Pace = QUICK, role: Role = "all", **settings: Any) -> None:
         """Starts the server. It takes nothing from the environment, and so reaches nothing real."""
         values: dict[str, Any] = {
             name.removeprefix("FLAKEBOT_").lower(): value
             for name, value in self.sandbox.environment.items()
         }
         values |= {"port": 0, "database_url": self.database_url} | settings
-        server = run_server(Config(**values), host="127.0.0.1", now=self.now, pace=pace)
+        server = run_server(Config(**values), host="127.0.0.1", role=role, now=self.now, pace=pace)
         self.site = await self._server.enter_async_context(server)
         self.sandbox.webhook_urls[:] = [f"{self.url}/webhook"]
 

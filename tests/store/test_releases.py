@@ -1,0 +1,95 @@
+"""What each release stored opens in this one. Never edit a dump: add a migration."""
+
+import json
+import sqlite3
+from contextlib import closing
+
+import psycopg
+import pytest
+from alembic.autogenerate import compare_metadata
+from alembic.migration import MigrationContext
+from alembic.script import ScriptDirectory
+from sqlalchemy import func, inspect, select, table
+
+from bot.logs import read_log
+from bot.matching import same_failure, signature_of
+from bot.store.database import Database, parse_url
+from bot.store.schema import VERSION_TABLE, alembic_config, locked, migrate
+from bot.store.tables import Issue, Pull, Repository, Sighting, Table
+from bot.text import markers
+from handlers.cli.stage import open_stage
+from tests.store.record_dump import FIXTURES, START
+from tests.story import FLAKE, RACE, pytest_log
+
+RELEASES = [
+    script.revision for script in ScriptDirectory.from_config(alembic_config()).walk_revisions()
+]
+
+
+@pytest.fixture(params=RELEASES)
+def release(request):
+    return FIXTURES / request.param
+
+
+@pytest.fixture
+def restored(release, database_url):
+    url = parse_url(database_url)
+    if url.drivername == "sqlite":
+        with closing(sqlite3.connect(url.database)) as connection:
+            connection.executescript((release / "sqlite.sql").read_text())
+    else:
+        with psycopg.connect(database_url) as connection:
+            connection.execute((release / "postgres.sql").read_text())
+    return url
+
+
+def row_counts(url):
+    with locked(url) as connection:
+        names = set(inspect(connection).get_table_names()) & set(Table.metadata.tables)
+        return {n: connection.scalar(select(func.count()).select_from(table(n))) for n in names}
+
+
+def signature(failure):
+    return signature_of(read_log([pytest_log(failure).encode()]).failures[0])
+
+
+def test_the_migrations_build_the_tables_that_the_code_uses(database_url):
+    migrate(url := parse_url(database_url))
+    with locked(url) as connection:
+        context = MigrationContext.configure(connection, opts={"version_table": VERSION_TABLE})
+        assert compare_metadata(context, Table.metadata) == []
+
+
+async def test_every_row_survives_and_can_be_read(restored):
+    before = row_counts(restored)
+    assert all(before.values())
+    migrate(restored)
+    db = Database(restored)
+    try:
+        models = [mapper.class_ for mapper in Table.registry.mappers]
+        rows = {model: await db.all(select(model)) for model in models}
+    finally:
+        await db.close()
+    assert before.items() <= {m.__tablename__: len(found) for m, found in rows.items()}.items()
+    assert rows[Repository][0].settings.never_flaky("lint")
+    assert {issue.own for issue in rows[Issue]} == {True, False}
+    # History is looked up by these keys, so a change to signatures needs a migration too.
+    assert signature(FLAKE).key in {sighting.signature_key for sighting in rows[Sighting]}
+    assert signature(FLAKE).cause_key in {sighting.cause_key for sighting in rows[Sighting]}
+
+
+async def test_queued_work_is_done(restored, database_url):
+    async with open_stage(database_url, start=START) as stage:
+        await stage.sandbox.create_repository("acme/shop")
+        await stage.start()
+        await stage.settle()
+        assert "latecomer" in await stage.site.store.db.all(select(Pull.author))
+        assert await stage.site.service.engine.ledger.failed() == []
+
+
+def test_its_markers_are_read_and_their_signatures_still_match(release):
+    texts = json.loads((release / "github.json").read_text())
+    filed, tracker = markers.read_memory(texts["filed"]), markers.read_memory(texts["tracker"])
+    assert same_failure(filed.lessons[0].signature, signature(RACE))
+    assert same_failure(tracker.lessons[0].signature, signature(FLAKE))
+    assert (tracker.quarantined_until - START).days == 30
