@@ -1,10 +1,17 @@
 """What a trace or an error report says, before it is known whose failure it is."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from textwrap import dedent
 
-from bot.logs.limits import EXCERPT_LINES, EXCERPT_WIDTH, FRAMES_KEPT, MESSAGE_LINES, MESSAGE_WIDTH
+from bot.logs.limits import (
+    EXCERPT_LINES,
+    EXCERPT_WIDTH,
+    FRAMES_KEPT,
+    FURTHER_ASSERTIONS,
+    MESSAGE_LINES,
+    MESSAGE_WIDTH,
+)
 from bot.logs.lines import Line
 from bot.logs.model import Failure, Frame, Kind
 
@@ -18,10 +25,21 @@ class Cause:
     source_line: str | None = None
     frames: tuple[Frame, ...] = ()
     lines: tuple[int, int] | None = None  # where the trace stands, if a trace parser found it
+    further: tuple[str, ...] = ()
 
 
 # Finds the first trace of one language among the lines, or returns None.
 TraceParser = Callable[[Sequence[Line]], Cause | None]
+
+
+def first_of(assertions: Sequence[Cause]) -> Cause:
+    """The first of a test's failed assertions, with the others. One in a loop counts once."""
+    first, *others = assertions
+    by_place: dict[tuple[Frame, ...], str] = {}
+    for other in others:
+        if other.frames != first.frames:
+            by_place.setdefault(other.frames, other.message)
+    return replace(first, further=tuple(by_place.values()))
 
 
 def describe(
@@ -46,6 +64,7 @@ def describe(
         frames=cause.frames[:FRAMES_KEPT],
         excerpt=dedent("\n".join(line.text for line in trimmed(lines, message))),
         runner=runner,
+        further=tuple(text[:MESSAGE_WIDTH] for text in cause.further[:FURTHER_ASSERTIONS]),
     )
 
 

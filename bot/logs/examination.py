@@ -13,13 +13,14 @@ from bot.logs.faults.general import (
     best_guess,
     ends_in_failure,
     failed_checks,
+    further_errors,
     stated_error,
 )
 from bot.logs.faults.infrastructure import passing_fault, tells_of_a_fault
-from bot.logs.faults.leftovers import abnormal_exit, is_in_a_run, other_failures
+from bot.logs.faults.leftovers import abnormal_exit, errors_before, is_in_a_run, other_failures
 from bot.logs.faults.parts import Parts
 from bot.logs.faults.wording import is_tally
-from bot.logs.limits import Effort, Unreadable
+from bot.logs.limits import MIB, REACH_BYTES, Effort, Unreadable
 from bot.logs.lines import Passage
 from bot.logs.reader import Cause, Failure, Kind, Line, Place, Reader
 from bot.logs.report import Report
@@ -34,6 +35,7 @@ _INTERRUPTIONS = {
 }
 _TAIL_LINES = 200
 _CRASHES_NAMED = 50
+_STACK_DUMP_LINES = 1_000
 
 
 class Examination:
@@ -87,7 +89,8 @@ class Examination:
             tail = output.lines(output.last_number - _TAIL_LINES, output.last_number)
             line = passing_fault(tail, self._step.name)
             if line and not any(_merely_quotes(error, line) for error in found):
-                return [*self._checks(clues, output), *_ended_by(line, tail, found)]
+                earlier = self._checks(clues, output) or errors_before(line, found, clues, output)
+                return [*earlier, *_ended_by(line, tail, found)]
         if all(not failure.test and _names_no_cause(failure.message) for failure in found):
             guesses = self._guess(clues, output)
             return [*(g for g in guesses if not any(_restates(g, f) for f in found)), *found]
@@ -127,25 +130,29 @@ class Examination:
 
     def _checks(self, clues: Sequence[Clue], output: Passage) -> list[Failure]:
         """What a runner that has no reader said had failed."""
-        return failed_checks([c for c in clues if c.line.number > self._last_totals], output)
+        checks = failed_checks([c for c in clues if c.line.number > self._last_totals], output)
+        if checks and output.first_number > max(self._step.first, self._last_totals):
+            self.doubts.append(f"only the last {REACH_BYTES // MIB} MiB of a step was searched")
+        return checks
 
     def _guess(self, clues: Sequence[Clue], output: Passage) -> list[Failure]:
         """What a runner printed before its clean totals is the last place to look."""
         after_tests = [clue for clue in clues if clue.line.number > self._last_totals]
         if checks := self._checks(clues, output):
-            return checks
+            later = [clue for clue in clues if clue.line.number > checks[-1].lines[1]]
+            return [*checks, *further_errors(checks, later, output)]
         guess = None
         surely_failed = self._step.ending is not Ending.UNSTATED or ends_in_failure(output)
         if self._runs or not surely_failed:
             guess = stated_error(after_tests, output)
         if guess is None and surely_failed:
             guess = best_guess(clues, output)
-        return [guess] if guess else []
+        return [guess, *further_errors([guess], after_tests, output)] if guess else []
 
     def _interruption(self, found: Sequence[Failure]) -> list[Failure]:
         step = self._step
         kind = _INTERRUPTIONS[step.ending]
-        if kind is not Kind.INFRASTRUCTURE and any(f.kind is Kind.TIMEOUT for f in found):
+        if kind is not Kind.INFRASTRUCTURE and any(map(self._hung_to_the_end, found)):
             return []
         failure = describe(kind, [step.last], Cause(step.last.text))
         if step.output is None or kind is Kind.INFRASTRUCTURE:
@@ -153,6 +160,12 @@ class Examination:
         last_words = step.output.lines(step.last.number - 10, step.last.number)
         failure = describe(kind, last_words or [step.last], Cause(step.last.text))
         return [self._name_test(failure, step.output.place(step.last.number))]
+
+    def _hung_to_the_end(self, failure: Failure) -> bool:
+        """A test that timed out long before does not explain why the job did."""
+        last = failure.lines[1]
+        recent = last > max(self._last_totals, self._step.last.number - _STACK_DUMP_LINES)
+        return failure.kind is Kind.TIMEOUT and recent
 
     def _with_test(self, crash: Failure, output: Passage) -> Failure:
         return self._name_test(

@@ -37,6 +37,7 @@ class Failure:
     runner: str | None = None  # the reader that found it, such as "pytest"
     step: str | None = None  # the CI step in which it happened
     file: str | None = None  # the member of a zip to which `lines` refer
+    further: tuple[str, ...] = ()  # the test's other failed assertions, if it went on after one
 
 
 @dataclass(frozen=True, slots=True)

@@ -35,6 +35,7 @@ TIMED_OUT = (
 CANCELLED = r"The operation was canceled\.$"
 
 _ACTION = re.compile(r"[\w.-]+/[\w./-]+@[\w./-]+$|\./(?:\.github/\S+)?$")
+_TRAVIS_RESULT = re.compile(r'" (?:(?:failed and )?exited with \d|failed\.|failed \d+ times)')
 
 
 class Ending(Enum):
@@ -68,6 +69,31 @@ class Steps(Reader):
         self._is_script = False
         self._flagged_at: Place | None = None
         self._passed = False
+        self._awaits_last_word = False
+
+    @on(r"^Build system information$", r"^\[Pipeline\] Start of Pipeline$")
+    def job_began(self, hit: Hit) -> None:
+        """Travis and Jenkins say how every job ended, so a log without that is cut."""
+        self._awaits_last_word = True
+
+    @on(
+        r"^(?:Done\. Your build exited with|Your build has been stopped|The build has been term)",
+        r"^(?:\[Pipeline\] End of Pipeline|Finished: [A-Z_]+)$",
+        f"^{TIMED_OUT}",
+    )
+    def last_word(self, hit: Hit) -> None:
+        self._awaits_last_word = False
+
+    @on(
+        r"^The job exceeded the maximum log length",
+        r"^The log length has exceeded the limit",
+        r"^This step has been truncated due to its large size",
+        r"^Your output is too large to display",
+        r"^Job's log exceeded limit of",
+        r"^Skipping [\d,]+ KB\.\. Full Log",
+    )
+    def truncated(self, hit: Hit) -> None:
+        self.report.doubt("the CI system left out a part of the log")
 
     @on(r"^##\[group\]Run (.+)", r"^##\[section\]Starting: (.+)")
     def named_step(self, hit: Hit) -> None:
@@ -102,6 +128,8 @@ class Steps(Reader):
     @on(r'^(?:The command "(.*)|.*)" (?:failed and )?exited with [1-9]\d*(?: during .*)?\.$')
     def travis_step_failed(self, hit: Hit) -> None:
         opening = hit if hit[1] else next(hit.earlier('The command "'), hit)
+        if not hit[1] and (opening is hit or _TRAVIS_RESULT.search(opening.line.text)):
+            return  # it ends no command of several lines: npm-run-all says the same
         name = hit[1] or opening.line.text.partition('The command "')[2]
         echo = next(hit.earlier(f"$ {name}"), None) if name else None
         self._name = name or None
@@ -159,9 +187,10 @@ class Steps(Reader):
 
     def close(self, end: Place) -> None:
         self._settle_action()
+        # Actions says how each script ended, or goes on to the next.
+        if self._awaits_last_word or (self._is_script and self._open and not self._passed):
+            self.report.doubt(f"{UNFINISHED} its last step")
         if not self.failed and not self._passed:
-            if self._is_script:  # Actions says how each script ended, or goes on to the next
-                self.report.doubt(f"{UNFINISHED} its last step")
             self._end(end, Ending.UNSTATED)
 
     def _begin(self, number: int, name: str | None) -> None:

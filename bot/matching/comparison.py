@@ -26,7 +26,7 @@ def same_failure(a: Signature, b: Signature) -> bool:
     if a.key == b.key:
         return a.test is not None or not a.generic
     related = about_one_test(a, b) or share_a_cause(a, b)
-    return related and compare_errors(a, b) is Likeness.SAME
+    return related and compare_errors(a, b) is Likeness.SAME and not _fails_further(b, a)
 
 
 def about_one_test(a: Signature, b: Signature) -> bool:
@@ -55,9 +55,9 @@ def share_a_cause(a: Signature, b: Signature) -> bool:
 
 
 def compare_errors(a: Signature, b: Signature, *, across_tests: bool = False) -> Likeness:
-    """Compare all but the tests' names."""
+    """Compare all but the tests' names. `b` is the newer, which may not fail in more ways."""
     across_tests = across_tests or bool(a.test and b.test and not about_one_test(a, b))
-    if clash(a, b, across_tests=across_tests):
+    if clash(a, b, across_tests=across_tests) or _fails_further(a, b):
         return Likeness.DIFFERENT
     if a.message and b.message:
         return _compare_messages(a, b)
@@ -93,6 +93,11 @@ def values_clash(signature: Signature, values: Values) -> bool:
     ours, theirs = set(signature.expected), set(values.expected)
     outcomes = {signature.outcome, values.outcome} - {""}
     return bool(ours and theirs and not ours & theirs) or len(outcomes) > 1
+
+
+def _fails_further(known: Signature, seen: Signature) -> bool:
+    shown = {*map(words, known.further), *_lines(known)}
+    return any(words(headline) not in shown for headline in seen.further)
 
 
 def _is_imported(file: str, a: Signature, b: Signature) -> bool:

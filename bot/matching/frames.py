@@ -11,8 +11,8 @@ _INSTALLED = re.compile(
     r"(?:^|/)(?:(?:site|dist)-packages|node_modules|gems|vendor|pkg/mod|\.cargo/\w+|\.m2)/"
 )
 _RUNTIME_PATH = re.compile(
-    r"(?i)^(?:node:|internal/|<|native$|/rustc/|/usr/(?:lib|include)|/lib(?:64)?/)"
-    r"|/lib/(?:python[\d.]+|pypy[\d.]*|ruby)/|/python[\d./]*(?:x64/|x86/)?lib/"
+    r"(?i)^(?:node:|internal/|<|native$|/rustc/|src/lib(?:core|std)/|/usr/(?:lib|include)"
+    r"|/lib(?:64)?/)|/lib/(?:python[\d.]+|pypy[\d.]*|ruby)/|/python[\d./]*(?:x64/|x86/)?lib/"
     r"|(?:/go[\d.]*|/x64|/libexec)/src/(?![\w-]+\.\w+/)|(?:^|/)(?:testing|_testmain)\.go$"
     r"|(?:^|/)lib(?:c|stdc\+\+|c\+\+\w*|pthread|gcc_s|python[\d.m]*|[atm]san)[.-]|sysdeps/"
 )

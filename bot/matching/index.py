@@ -9,6 +9,7 @@ from bot.matching.issues import Account, Exhibit, KnownIssue
 from bot.matching.masking import mask
 from bot.matching.matcher import Finding, Match, findings, is_about_the_test, is_open
 from bot.matching.names import Name, parse_name
+from bot.matching.quoting import line_start
 from bot.matching.rules import Sieve
 from bot.matching.signature import Signature
 from bot.matching.subject import Subject
@@ -81,7 +82,8 @@ class Index:
         if quote is None or any(t.signature.test and t.says_how for t in exhibit.traces):
             return
         self._by_word.add(set().union(*quote.words), position)
-        self._by_line.add([*filter(is_specific, quote.words)][:_LINES_INDEXED], position)
+        lines = [*filter(is_specific, quote.words)][:_LINES_INDEXED]
+        self._by_line.add(map(line_start, lines), position)
         if quote.fragment:
             self._add_phrase(sum(quote.words, ()), position)
 
@@ -103,7 +105,7 @@ class Index:
         if signature.specific:
             found |= self._by_word.all_of(headline)
         if signature.name is None:
-            found |= self._by_line.any_of(subject.excerpt.words)
+            found |= self._by_line.any_of(map(line_start, subject.excerpt.words))
         else:
             if signature.kind is not Kind.CRASH:
                 found &= self._beyond_their_tests

@@ -49,7 +49,7 @@ _CATEGORY = "|".join(
         r"(?:40[013459]|41[03]|42[29]|50[0234])\b(?! [a-z]+s\b|\.\d))",
         r"\b(?:[Ss]hapes?|Size)\W{1,4}\d[\d, ()\[\]]{0,60}",
         r"\b(?:[ra]tol|tolerance|epsilon|delta)[ =:]{1,3}\d[\d.]*(?:e-?\d+)?",
-        r"\b(?:[A-Z]{1,4}\d{3,5}|(?:ORA|SQLSTATE)\W\w{5})\b",  # a compiler's or database's code
+        r"\b(?:(?!L\d)[A-Z]{1,4}\d{3,5}|(?:ORA|SQLSTATE)\W\w{5})\b",  # a tool's error code
         r"(?i:\b(?:b?float|u?int|complex|utf-?|sha|md|base|ipv|tlsv?|[iuf])(?:[1-8]|16|32|64|128|256"
         r"|512)\b)",
     ]

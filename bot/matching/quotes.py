@@ -16,8 +16,8 @@ _FLATTENED = 600  # a line this long has lost its line ends
 _ERROR = re.compile(
     r"(?i)(?:error|exception)\b|(?<![\w-])(?:fail(?:ed|ure|s)?|fatal|panic\w*|assert\w*|expected|refused"
     r"|timed? ?out|exceeded|cannot|can't|could ?n[o']t|unable|denied|abort\w*|invalid|unexpected"
-    r"|no (?:such|space|\w+ found)|not (?:found|empty)|did ?n[o']t|already|reset|hang up"
-    r"|killed|deadlock"
+    r"|no (?:such|space|\w+ found)|not (?:found|empty|available)|did ?n[o']t|already|reset|hang up"
+    r"|killed|deadlock|undefined"
     r"|segmentation|mismatch\w*|broken|closed|missing|want)\b|\bE(?:CONN|ADDR|TIMED|NO|PIPE|BUSY)"
 )
 _PREFIX_END = re.compile(r"^|[^\w\s]|^ ?[A-Z]+ |(?i:error|exception) ")

@@ -1,6 +1,8 @@
 """Whether pasted text quotes a failure, where comparing signatures cannot tell."""
 
 import re
+from collections.abc import Iterable
+from itertools import islice
 
 from bot.logs import Kind
 from bot.matching.comparison import Likeness, about_one_test, clash, compare_errors, values_clash
@@ -10,9 +12,11 @@ from bot.matching.names import parse_name, without_hooked_test
 from bot.matching.quotes import Quote, looks_like_an_error
 from bot.matching.signature import short_type
 from bot.matching.subject import Subject
+from bot.matching.surroundings import says_something
 from bot.matching.vocabulary import Words, contains, is_specific, telling, words
 
-_LINES_COMPARED = 4  # below a guessed message
+_LINES_COMPARED = 4  # below a guessed message; further down, only errors are
+_WORDS_COMPARED = 14  # of each line beside it
 _SHORTEST_PHRASE = 4  # words, for a phrase to stand without a test
 _NOT_FAILED = re.compile(r"(?i)\b(?:pass(?:ed)?|(?<!not )ok|skip(?:ped)?|pending|run)\b|[✓✔√]")
 _AFTER_A_NAME = {"failed", "fail", "failure", "flaky"}
@@ -29,7 +33,11 @@ def quoted_lines(exhibit: Exhibit, subject: Subject, *, own: bool) -> str | None
         return None
     if quote.fragment and _phrase_is_in_error(quote, subject, own=own):
         return quote.text
-    found = _message_in(quote, subject, own=own) or _whole_in_excerpt(quote, subject)
+    found = (
+        _message_in(quote, subject, own=own)
+        or _whole_in_excerpt(quote, subject)
+        or _details_in(quote, subject)
+    )
     return "\n".join(quote.lines[index] for index in sorted(set(found))) or None
 
 
@@ -67,6 +75,8 @@ def _is_overruled(exhibit: Exhibit, quote: Quote, subject: Subject, *, own: bool
     if seen.test and values_clash(seen, quote.values):
         return True
     if _shows_another_statement(quote, subject):
+        return True
+    if not all(any(contains(line, words(other)) for line in quote.words) for other in seen.further):
         return True
     for trace in exhibit.traces:
         known = trace.signature
@@ -114,7 +124,7 @@ def _message_in(quote: Quote, subject: Subject, *, own: bool) -> list[int]:
     if not lines or None in found:
         return []
     below = _lines_below_in(quote, subject, after=max(lines))
-    if below is None:
+    if below is None or _differs_above(quote, subject, before=min(lines)):
         return []
     said = [word for index in below for word in quote.words[index]]
     specific = subject.signature.specific or is_specific(said)
@@ -123,15 +133,58 @@ def _message_in(quote: Quote, subject: Subject, *, own: bool) -> list[int]:
 
 def _lines_below_in(quote: Quote, subject: Subject, *, after: int) -> list[int] | None:
     """None if the issue and the log both go on from the message, but differently."""
-    theirs = [i for i in range(after + 1, len(quote.lines)) if telling(quote.words[i])]
-    count = min(len(theirs), len(subject.lines_below), _LINES_COMPARED)
-    ours = subject.lines_below[:count]
-    found = [index for index in map(quote.find, ours) if index is not None]
-    return found if len(found) == count else None
+    below = subject.surroundings.below
+    count = len(_saying(quote, range(after + 1, len(quote.lines)), most=len(below)))
+    errors = filter(looks_like_an_error, below[_LINES_COMPARED:count])
+    found = [_find(quote, line) for line in (*below[: min(count, _LINES_COMPARED)], *errors)]
+    return None if None in found else [index for index in found if index is not None]
+
+
+def _differs_above(quote: Quote, subject: Subject, *, before: int) -> bool:
+    """Whether the issue and the log both show what led up to the message, but differently."""
+    around = subject.surroundings
+    theirs = _saying(quote, reversed(range(before)), most=len(around.above))
+    if not theirs:
+        return False
+    if around.silent:
+        shown = set(map(line_start, subject.excerpt.words))
+        return any(line_start(quote.words[index]) not in shown for index in theirs)
+    nearest = around.above[0]
+    return looks_like_an_error(nearest) and _find(quote, nearest) is None
+
+
+def _details_in(quote: Quote, subject: Subject) -> list[int]:
+    """The issue begins just below a message that is only a heading, and goes on as the log does."""
+    below = subject.surroundings.below
+    theirs = _saying(quote, range(len(quote.lines)), most=min(len(below), _LINES_COMPARED))
+    if [line_start(quote.words[i]) for i in theirs] != [
+        line_start(words(x)) for x in below[: len(theirs)]
+    ]:
+        return []
+    specific = [quote.lines[index] for index in theirs if is_specific(quote.words[index])]
+    return theirs if len(specific) > 2 or any(map(looks_like_an_error, specific)) else []
+
+
+def line_start(line: Words) -> Words:
+    """An excerpt's long lines are cut, and an issue's are not."""
+    return line[:_WORDS_COMPARED]
+
+
+def _find(quote: Quote, masked: str) -> int | None:
+    wanted = words(masked)
+    if len(wanted) <= _WORDS_COMPARED:
+        return quote.find(wanted)
+    return next(
+        (i for i, line in enumerate(quote.words) if contains(line, line_start(wanted))), None
+    )
+
+
+def _saying(quote: Quote, among: Iterable[int], *, most: int) -> list[int]:
+    return list(islice((index for index in among if says_something(quote.lines[index])), most))
 
 
 def _whole_in_excerpt(quote: Quote, subject: Subject) -> list[int]:
-    """The log has every line of the issue's, and its own message adds no other error."""
+    """The log has every line of the issue's, and adds no other error among them or as its own."""
     seen = subject.signature
     if seen.test or (seen.specific and looks_like_an_error(subject.error)):
         return []
@@ -140,5 +193,9 @@ def _whole_in_excerpt(quote: Quote, subject: Subject) -> list[int]:
         looks_like_an_error(quote.lines[index]) and is_specific(quote.words[index])
         for index in lines
     )
-    shown = set(subject.excerpt.words)
-    return lines if enough and all(quote.words[index] in shown for index in lines) else []
+    theirs = {line_start(quote.words[index]) for index in lines}
+    ours = [line_start(line) for line in subject.excerpt.words if telling(line)]
+    if not enough or not theirs <= set(ours):
+        return []
+    firsts = [ours.index(line) for line in theirs]
+    return lines if set(ours[min(firsts) : max(firsts)]) <= theirs else []

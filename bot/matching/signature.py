@@ -9,6 +9,7 @@ from bot.matching import names
 from bot.matching.frames import file_name, is_test_file, places, project_frames, split_place
 from bot.matching.messages import gist, reworded
 from bot.matching.statements import statement_at
+from bot.matching.surroundings import Surroundings
 from bot.matching.values import NEAR, values_of
 from bot.matching.vocabulary import is_specific, telling, words
 
@@ -26,11 +27,7 @@ _BARE_COMPARISON = re.compile(
     r"|assertion `left \S+ right` failed$|\S+ != \S+$|assert\.\w+\(\) failure"
 )
 _GOT_AND_WANT = re.compile(r"\bwant(?:ed)?\b|\bexpected\b.*\b(?:got|actual|was)\b")
-_CI_CHATTER = re.compile(
-    r"travis_|section_(?:start|end)|##\[|\[Pipeline\]|The command |Done\. Your"
-)
 _HOOK = re.compile(r"(?i)set_?up|tear_?down|(?:before|after)_?(?:each|all|class|method|test)?$")
-_CONTEXT_LINES = 2
 _NETWORK = re.compile(r"(?i)network|connect|\bE[A-Z_]{6,}\b|resolve|fetch|download|space|\b5\d\d\b")
 
 
@@ -47,7 +44,8 @@ class Signature:
     frames: tuple[str, ...] = ()  # the project's, as `file:function`, innermost first
     expected: tuple[str, ...] = ()  # see `Values`
     outcome: str = ""
-    context: str = ""  # masked lines below the message, if no reader knew the tool that printed it
+    context: str = ""  # masked lines beside the message, if no reader knew the tool that printed it
+    further: tuple[str, ...] = ()  # the masked headline of each further assertion or error
 
     @property
     def key(self) -> str:
@@ -61,12 +59,13 @@ class Signature:
             "".join(self.expected[:1]),
             "" if self.outcome == NEAR else self.outcome,
             " ".join(words(self.context)),
+            *(" ".join(words(headline)) for headline in self.further),
         )
 
     @property
     def cause_key(self) -> str:
         """Equal across tests that share one specific cause."""
-        if self.generic or self.context:
+        if self.generic or self.context or self.further:
             return self.key
         return _digest(*self._error, self.shared_frame or "")
 
@@ -122,6 +121,8 @@ def signature_of(failure: Failure) -> Signature:
     source_line = statement_at(failure, innermost)
     test_line = statement_at(failure, in_test) if in_test != innermost else ""
     values = values_of(reworded(message[:2000]), source_line)
+    around = Surroundings.of(failure)
+    headlines = (gist(text).partition("\n")[0] for text in failure.further)
     return Signature(
         kind=failure.kind,
         test=failure.test[: names.MAX_LENGTH] if failure.test else None,
@@ -132,21 +133,9 @@ def signature_of(failure: Failure) -> Signature:
         frames=places(frames),
         expected=values.expected,
         outcome=values.outcome,
-        context="\n".join(lines_below(failure)[:_CONTEXT_LINES]) if is_guessed(failure) else "",
+        context=around.context,
+        further=tuple(filter(None, (*headlines, *around.siblings))),
     )
-
-
-def is_guessed(failure: Failure) -> bool:
-    """Whether its message is only the likeliest line of a step, which may be a mere heading."""
-    return failure.kind is Kind.STEP and not (failure.test or failure.frames)
-
-
-def lines_below(failure: Failure) -> list[str]:
-    """The masked lines of the excerpt that follow the message and say something."""
-    last = failure.message.strip().rpartition("\n")[2].strip()[:100]
-    below = failure.excerpt.partition(last)[2].split("\n")[1:] if last else []
-    masked = (gist(line) for line in below[:12] if not _CI_CHATTER.match(line))
-    return [line for line in masked if telling(words(line))]
 
 
 def short_type(error_type: str) -> str:

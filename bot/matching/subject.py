@@ -9,7 +9,8 @@ from bot.matching.mentions import suites_in
 from bot.matching.messages import reworded
 from bot.matching.names import Name, same_test
 from bot.matching.quotes import Quote
-from bot.matching.signature import Signature, is_guessed, lines_below, signature_of
+from bot.matching.signature import Signature, signature_of
+from bot.matching.surroundings import Surroundings
 from bot.matching.vocabulary import Words, words
 
 _MAX_SEARCHED = 8000
@@ -29,9 +30,8 @@ class Subject:
         return [words(line) for line in self.signature.message.split("\n") if line]
 
     @cached_property
-    def lines_below(self) -> list[Words]:
-        """What follows a message that may be only a heading."""
-        return list(map(words, lines_below(self.failure))) if is_guessed(self.failure) else []
+    def surroundings(self) -> Surroundings:
+        return Surroundings.of(self.failure)
 
     @cached_property
     def excerpt(self) -> Quote:

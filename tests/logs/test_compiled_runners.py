@@ -75,7 +75,10 @@ def test_gotestsum_recovers_nothing_when_its_reruns_were_aborted():
         DONE 2 runs, 4 tests, 1 failure in 1.021s
         ERROR rerun aborted because previous run had a suspected panic
     """
-    assert found(log) == [("cart.TestTotal", "timed out")]
+    assert found(log) == [
+        ("cart.TestTotal", "timed out"),
+        (None, "ERROR rerun aborted because previous run had a suspected panic"),
+    ]
 
 
 def test_a_panic_that_a_rust_test_caught_is_not_its_cause():

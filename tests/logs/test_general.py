@@ -17,7 +17,17 @@ def failures(output):
     [
         ("fatal: bad revision\nmake: *** [pack] Error 128", "fatal: bad revision"),
         ("sh: 1: shoplint: not found\nnpm ERR! code ELIFECYCLE", "sh: 1: shoplint: not found"),
-        (f"error: no cache\n{CHATTER}error: no such target", "error: no such target"),
+        (f"error: no cache\nretrying\n{CHATTER}the index is stale", "the index is stale"),
+        (
+            f"cart.lua:3:7: unused 'vat'\n{CHATTER}Total: 1 warning / 2 errors",
+            "cart.lua:3:7: unused 'vat'",
+        ),
+        (
+            f"! Undefined control sequence.\n{CHATTER}! Emergency stop.",
+            "! Undefined control sequence.",
+        ),
+        (f"(fail) cart > adds\n{CHATTER}1 test failed", "(fail) cart > adds"),
+        ("[ERROR] src/Cart.java:3: Line is too long. [LineLength]", "Line is too long."),
         (f"error: no such target\n{CHATTER}ERROR: 2 checks failed", "error: no such target"),
         ("Errors:\n  the index is stale", "the index is stale"),
         ("warning: cannot find the cache\nthe index is stale", "the index is stale"),
@@ -66,3 +76,18 @@ def test_a_configure_probe_is_no_build_error():
 
 def test_prose_is_no_failure():
     assert read_excerpt("This fails now and then with an error, and I cannot see why.") == ()
+
+
+def test_the_likeliest_error_comes_first_and_hides_no_other():
+    found = failures(f"error: no cache\n{CHATTER}error: no such target")
+    assert [failure.message for failure in found] == ["error: no such target", "error: no cache"]
+
+
+def test_a_failed_check_does_not_hide_a_later_error():
+    found = failures(f"[-] adds the tax\n{CHATTER}fatal: no tag")
+    assert [failure.message for failure in found] == ["[-] adds the tax", "fatal: no tag"]
+
+
+def test_checks_in_a_step_too_long_to_search_are_a_doubt():
+    log = f"[-] adds the tax\n{CHATTER * 1500}[-] rounds down\nExited with code 1\n"
+    assert read_log([log.encode()]).doubt == "only the last 1 MiB of a step was searched"

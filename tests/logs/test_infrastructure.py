@@ -69,3 +69,10 @@ def test_anything_else_is_not(output):
 
 def test_an_error_before_the_fault_stands():
     assert kinds("cart.c:3:1: error: expected ';'\n" + RESET) == [Kind.BUILD, Kind.INFRASTRUCTURE]
+
+
+def test_a_fault_in_a_later_command_does_not_hide_an_error_before_it():
+    assert kinds(f"ERROR: the schema is stale\n+ npm ci\n{RESET}") == [
+        Kind.STEP,
+        Kind.INFRASTRUCTURE,
+    ]

@@ -167,3 +167,54 @@ def test_a_test_is_one_failure_unless_it_fails_in_another_way():
     assert len(read(FAILED_TEST, FAILED_TEST).failures) == 1
     statuses = (FAILED_TEST.replace("KeyError: 'vat'", f"assert {n} == 200") for n in (410, 500))
     assert len(read(*statuses).failures) == 2
+
+
+@pytest.mark.parametrize(
+    "log",
+    [
+        step("pytest", FAILED_TEST) + EXIT + step("./lint.sh", "checking\n"),
+        f'Build system information\n{FAILED_TEST}The command "pytest" exited with 1.\n$ flake8\n',
+        f"[Pipeline] Start of Pipeline\n{FAILED_TEST}[Pipeline] sh\n+ make lint\n",
+    ],
+)
+def test_a_log_that_stops_in_a_later_step_is_a_doubt(log):
+    assert read(log).doubt == "the log does not show the end of its last step"
+
+
+@pytest.mark.parametrize(
+    "notice",
+    [
+        "The job exceeded the maximum log length, and has been terminated.",
+        "This step has been truncated due to its large size. Download the full logs from the menu",
+        "Your output is too large to display in the browser.",
+        "Skipping 1,204 KB.. Full Log",
+    ],
+)
+def test_a_log_that_the_ci_system_cut_is_a_doubt(notice):
+    assert read(notice, "\n", FAILED_TEST).doubt == "the CI system left out a part of the log"
+
+
+def test_a_task_runner_does_not_end_a_travis_step():
+    reading = read(
+        'The command "npm ci" exited with 0.\n$ npm test\n',
+        FAILED_TEST,
+        'ERROR: "test:unit" exited with 1.\nThe command "npm test" exited with 1.\n',
+    )
+    assert told(reading) == [("test", "npm test", "tests/test_cart.py::test_price")]
+
+
+@pytest.mark.parametrize(
+    "error", ["ERROR: docs build failed: unknown directive", "npm ERR! Missing script: lint"]
+)
+def test_an_error_with_a_reason_of_its_own_is_no_echo_of_the_tests(error):
+    reading = read(step("./ci.sh", f"{FAILED_TEST}{error}\n"), EXIT)
+    assert [f.message for f in reading.failures] == ["'vat'", error]
+
+
+def test_a_test_that_timed_out_earlier_does_not_explain_the_jobs_timeout():
+    timed_out = FAILED_TEST.replace("KeyError: 'vat'", "Failed: Timeout >5.0s")
+    reading = read(timed_out, "packing\nToo long with no output (exceeded 10m0s)\n")
+    assert [(f.kind, f.test) for f in reading.failures] == [
+        (Kind.TIMEOUT, "tests/test_cart.py::test_price"),
+        (Kind.TIMEOUT, None),
+    ]

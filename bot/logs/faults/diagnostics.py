@@ -29,6 +29,9 @@ class Diagnostics(Reader):
         r"^(?P<path>[^\s:()]+\.go):(?P<line>\d{1,9}):\d+: (?P<text>.*) \((?P<code>\w+)\)$",
         # RuboCop
         rf"^{_FILE}:{_LINE}:\d+: [CWEF]: (?:\[Correctable\] )?(?P<code>\w+/\w+): (?P<text>.*)",
+        # Checkstyle, under Maven or Gradle
+        rf"^(?:\[ant:checkstyle\] )?\[ERROR\] {_FILE}:{_LINE}(?::\d+)?: "
+        r"(?P<text>.*) \[(?P<code>\w+)\]$",
         # xcpretty
         rf"(?:❌|⨯|\[x\]) +{_FILE}:{_LINE}:\d+: (?P<code>)(?P<text>.*)",
     )

@@ -10,7 +10,17 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from bot.logs.cause import describe
-from bot.logs.faults.wording import COMPLAINTS, ERRORS, VERDICTS, is_epilogue, is_harmless, is_tally
+from bot.logs.faults.wording import (
+    COMPLAINTS,
+    ERRORS,
+    LOCATIONS,
+    VERDICTS,
+    announces_a_retry,
+    is_echo,
+    is_epilogue,
+    is_harmless,
+    is_tally,
+)
 from bot.logs.lines import Passage
 from bot.logs.reader import Cause, Failure, Hit, Kind, Line, Reader, on
 from bot.logs.report import Report
@@ -18,7 +28,8 @@ from bot.logs.runners import TRACE_PARSERS
 from bot.logs.traces.python import split_error
 from bot.logs.wrappers import is_wrapper
 
-_VERDICT, _ERROR, _TALLY, _COMPLAINT = 4.0, 3.0, 1.5, 1.0
+_VERDICT, _ERROR, _LOCATION, _TALLY, _COMPLAINT = 4.0, 3.0, 2.0, 1.5, 1.0
+_FURTHER_ERRORS = 2
 _VERDICTS_KEPT = 50
 _BURST_GAP = 12  # lines
 _DISTANCE_COST = 0.5  # for each tenfold distance from the step's end
@@ -30,7 +41,7 @@ _GAVE_UP = re.compile(
     r"\S*make(?:\[\d+\])?: \*\*\* \[.*\] Error \d+$|ninja: build stopped|BUILD FAILED"
     r"|npm (?:ERR!|error) code |error Command failed"
 )
-_HEADING = re.compile(r"\W*(?:\w+ ){0,3}\w+ ?:$|\W*(?:ERROR|FAIL\w*)\W*$")
+_HEADING = re.compile(r"\W*(?:\w+ ){0,3}\w+ ?:$|\W*(?:ERROR|FAIL\w*)\W*$|npm \S+ code E\d+$")
 
 
 @dataclass(frozen=True, slots=True)
@@ -61,6 +72,10 @@ class Clues(Reader):
     @on(r"^##\[error\]", *ERRORS)
     def error(self, hit: Hit) -> None:
         self._note(hit.line, _ERROR)
+
+    @on(*LOCATIONS)
+    def location(self, hit: Hit) -> None:
+        self._note(hit.line, _LOCATION)
 
     @on(*COMPLAINTS)
     def complaint(self, hit: Hit) -> None:
@@ -105,12 +120,42 @@ def best_guess(clues: Sequence[Clue], output: Passage) -> Failure | None:
         or len(burst) > 1
         or (tail and burst[-1].line.number >= tail[0].number)
     ]
+    while bursts and tail and bursts[-1][-1].line < tail[0] and _was_retried(bursts[-1], output):
+        bursts.pop()  # the step went on for long after it
     if bursts:
         return _likeliest(bursts, output)
     if not tail:
         return None
     paragraph = tail[max((i + 1 for i, line in enumerate(tail) if not line.text), default=0) :]
     return describe(Kind.STEP, tail, Cause(paragraph[-1].text))
+
+
+def further_errors(
+    found: Sequence[Failure], clues: Sequence[Clue], output: Passage
+) -> list[Failure]:
+    """Errors that stand apart from a guess. The guess may be wrong, and must not hide them."""
+    failures = list(found)
+    for burst in reversed(_bursts(clues)[-_VERDICTS_KEPT:]):
+        line = _strongest(burst).line
+        if len(failures) == len(found) + _FURTHER_ERRORS:
+            break
+        if not _strongest(burst).is_error or is_echo(line.text) or _was_retried(burst, output):
+            continue
+        error = _failure_at(line, output)
+        if not (is_wrapper(error.message) or any(_overlaps(burst, error, f) for f in failures)):
+            failures.append(error)
+    return failures[len(found) :]
+
+
+def _was_retried(burst: Sequence[Clue], output: Passage) -> bool:
+    last = burst[-1].line.number
+    return any(announces_a_retry(line.text) for line in output.lines(last, last + 2))
+
+
+def _overlaps(burst: Sequence[Clue], error: Failure, other: Failure) -> bool:
+    first, last = burst[0].line.number, max(burst[-1].line.number, error.lines[1])
+    said = error.message.partition("\n")[0]
+    return (first <= other.lines[1] and other.lines[0] <= last) or said in other.excerpt
 
 
 def ends_in_failure(output: Passage) -> bool:

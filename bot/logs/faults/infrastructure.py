@@ -6,7 +6,7 @@ Such a fault excuses a job, so it counts only if nothing else happens between it
 import re
 from collections.abc import Sequence
 
-from bot.logs.faults.wording import VERDICTS, is_epilogue
+from bot.logs.faults.wording import VERDICTS, announces_a_retry, is_epilogue
 from bot.logs.lines import Line
 
 _LOOK_BACK = 150
@@ -48,9 +48,7 @@ _NOT_PASSING = re.compile(
     r"(?i)localhost|127\.0\.0\.1|\b40[134]\b|not found|no matching|unable to locate|could not find"
     r"|unauthori[sz]ed|forbidden|denied|ETARGET|ERESOLVE|no such file"
 )
-_OVERCOME = re.compile(
-    r"(?i)\W*(?:npm )?(?:warn(?:ing)?\b|W: )|.*\b(?:retrying|will retry|trying again)"
-)
+_WARNING = re.compile(r"(?i)\W*(?:npm )?(?:warn(?:ing)?\b|W: )")
 # What tools add after such a fault. Any other line means that the step went on.
 _ELABORATES = re.compile(
     r"(?i)\s+(?:at |\.\.\. \d+ more|from \S+:\d|File \"|> )|Caused by:$"
@@ -66,6 +64,10 @@ _OWN_WORDS = re.compile("|".join([*VERDICTS, r"\b(?:Assertion|Type)Error\b|^\s*\
 
 def tells_of_a_fault(text: str) -> bool:
     return bool(_FULL_DISK.search(text) or _NETWORK.search(text))
+
+
+def may_tell_of_a_fault(text: str) -> bool:
+    return tells_of_a_fault(text) or bool(_FETCHING.search(text))
 
 
 def passing_fault(lines: Sequence[Line], step: str | None) -> Line | None:
@@ -85,7 +87,7 @@ def passing_fault(lines: Sequence[Line], step: str | None) -> Line | None:
 
 
 def _is_fault(text: str, context: Sequence[str], step: str) -> bool:
-    if _OVERCOME.match(text) or _OWN_WORDS.search(text):
+    if _WARNING.match(text) or announces_a_retry(text) or _OWN_WORDS.search(text):
         return False
     if _FULL_DISK.search(text):
         return True

@@ -1,13 +1,14 @@
-"""What else went wrong in a step whose failed tests would seem to explain it.
+"""What else went wrong in a step that failed tests or a passing fault would seem to explain.
 
-A script may go on after its tests, and a flake among them must not hide the rest.
+A script may go on after an error, and what can be excused must not hide the rest.
 """
 
 import re
 from collections.abc import Sequence
 
 from bot.logs.cause import describe
-from bot.logs.faults.general import Clue, failed_checks, stated_error
+from bot.logs.faults.general import Clue, failed_checks, further_errors, stated_error
+from bot.logs.faults.infrastructure import may_tell_of_a_fault
 from bot.logs.faults.wording import is_echo
 from bot.logs.lines import Passage
 from bot.logs.reader import Cause, Failure, Kind, Line
@@ -45,6 +46,17 @@ def other_failures(
             return [error]
     error = _in_a_further_command(explained, clues, output)
     return [error] if error else []
+
+
+def errors_before(
+    fault: Line, found: Sequence[Failure], clues: Sequence[Clue], output: Passage
+) -> list[Failure]:
+    """Errors after which the script began another command, so that the fault is not their cause."""
+    above = output.lines(fault.number - _CLUES_WEIGHED, fault.number)
+    command = max((line.number for line in above if _NEXT_COMMAND.match(line.text)), default=0)
+    earlier = [clue for clue in clues if clue.line.number < command]
+    errors = further_errors(found, earlier, output)
+    return [error for error in errors if not may_tell_of_a_fault(error.message)]
 
 
 def abnormal_exit(found: Sequence[Failure], ending: Line) -> list[Failure]:

@@ -58,6 +58,8 @@ class Parts(Reader):
                 for line in parts.values()
                 if not any(first < line.number < last for first, last in quoted)
             ]
+            if all(any(f.message == line.text for line in parts.values()) for f in found):
+                continue  # the list is all there is, as in a Jenkins log without its stages' output
             went_on = tool in _TELL_AT_ONCE and numbers and found[0].lines[0] > max(numbers)
             if len(numbers) > explained or (went_on and found[0].test):
                 yield f"{tool} reported a failure whose cause was not found"

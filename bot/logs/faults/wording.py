@@ -12,8 +12,9 @@ VERDICTS = (
     r"^\s*(?:\[ *(?:FAIL|FAILED|FAILURE) *\]|\[  ERROR   \]|FAIL:?|(?:FAIL|ERROR) in) +\S",
     r"^\s*(?:(?:Test|Module) Failed: |#\s+Failed test )",
     r"\S(?::|\.\.\.?|  ) *(?:FAIL|FAILED)(?: \([\d.]+ ?m?s\)|:.*)?$",
-    r"\*\*\* FAILED|\*failed\*$",
+    r"\*\*\* FAILED|\*failed\*$|\] \(X\) |: Test Failed at | -\d+: .* \[E\]$",
     r"UNEXPECTED-(?:FAIL|ERROR|TIMEOUT|CRASH|PASS)",
+    r"^(?:\(fail\)|(?:Failure|Error) (?:→|->)|\[error\] +[x!]|==> X|\s*\d+\) (?:Failed|Error) :) ",
 )
 # A line that states an error and says what it is.
 ERRORS = (
@@ -33,7 +34,11 @@ ERRORS = (
     r" panicked at ",
     r"^curl: \(\d+\) ",
     r"^!+ KeyboardInterrupt",
+    r"^! [A-Z]|^\[!\] |^Error -{9}|^Diff in \S|^\* checking .* WARNING$",
+    r"^ *\d+ \| ERROR +\| |\^-*\^? SC\d{4}|^ *\[[\w\\]+Exception\]$",
 )
+# A line that points at a place in the source, as most linters do without the word "error".
+LOCATIONS = (r"^\s*\S+\.\w+:\d+:\d+:? \S", r"^ +\d+:\d+(?:-\d+:\d+)? +warning  ")
 # A line that may well be about an error.
 COMPLAINTS = (
     r"\b(?i:errors?|fail|fails|failed|failures?|failing|fatal|exception|crashed|abort(?:ed|ing))\b",
@@ -51,6 +56,7 @@ _EPILOGUES = (
     r"\S*[Mm]akefile\S*:\d+: recipe for target",
     r"ninja: build stopped|FAILED: (?:\[code=\d+\] )?\S+\.(?:o|so|a|obj)\b",
     r"-- Configuring incomplete|\d+ errors? generated|\*\* \w+ FAILED \*\*",
+    r"! +(?:Emergency stop|==> Fatal error occurred)",
     r"error: (?:aborting due to|[Cc]ould not compile|build failed|[Rr]ecipe )",
     # npm, Yarn, pnpm
     r"npm (?:ERR!|error)(?:$|   | +(?:code (?:ELIFECYCLE|\d)|errno \d|Exit status|Failed at))",
@@ -86,7 +92,8 @@ _HARMLESS = (
     r"^(?!.*(?:[1-9] (?:error|fail)|failed: )).*\b(?:0|no|without) (?:\w+ )?(?:error|fail)",
     r"(?:errors?|fail(?:ed|ures?)?)(?:: +|=)0\b|\(ignored\)$",
     r"^\s*(?:Compiling|Download(?:ing|ed)|Installing|Unpacking|Selecting|Preparing|Setting up)",
-    r"^\s*(?:Get:\d|Copying)",
+    r"^\s*(?:Get:\d|Copying)|: +(?:note: |required (?:from|by) |in constexpr |In )",
+    r"^ERROR: (?:pip's dependency resolver|\S+ \S+ (?:has requirement|requires) .* incompatible)",
 )
 # A line that counts failures, or says that there were some, without naming one.
 _TALLIES = (
@@ -94,16 +101,19 @@ _TALLIES = (
     r"\b(?:found|with|had|are) (?:\d+|test) (?:failures?|errors?)\b",
     r"^\W*(?:\w+\W+){0,2}\d+ (?:problems?|errors?|tests?)\b",
     r"^\W*(?:test )?(?:result|status|overall|summary|build|tests?)\W+fail(?:ed)?\W*$",
-    r"^\W*(?:FAIL|ERROR):? +\d+$",
+    r"^\W*(?:FAIL|ERRORS?|FAILED):? +\d+(?: tests?)?$|^\W*(?:\w+\] )?Failed: Total \d",
+    r"\b\d+ (?:passed|successes)\b.*\b\d+ fail|^FAILED \(\w+=\d|\btreating as errors\b",
 )
 # How scripts and task runners say once more that the tests which they ran have failed.
 _ECHOES = (
-    r"^(?=.*(?:test|spec|suite|\b(?:build|task|command|job|run|target|script)s?\b))"
+    r"^(?=.*(?:test|spec|suite|\b(?:build|task|command|job|run|target|script)s?\b"
+    r"(?!.*failed: (?!exit|see |http|\W|\d))))"  # unless they give a reason
     r".*(?:\bfail(?:ed|ing|ures?)\b(?! to )|errored|Error in )|\bunsuccessful\W*$",
     r"^\W*(?:FAIL(?:ED|URES?)?|ERRORS?)\W*(?:\(.*\))?$|^\* What went wrong:",
     r"^\s*(?:--- FAIL: |FAIL\s.*(?:[/\\]|\.\w))",  # a Go wrapper of specs; the heading of a file
-    r"^npm (?:ERR!|error) ",
+    r"^npm (?:ERR!|error) (?!missing script|code E(?!LIFECYCLE))",
 )
+_RETRY = re.compile(r"(?i)\b(?:retrying|will retry|trying again)")
 
 
 def is_epilogue(text: str) -> bool:
@@ -116,6 +126,10 @@ def is_harmless(text: str) -> bool:
 
 def is_echo(text: str) -> bool:
     return _any_of(_ECHOES, re.IGNORECASE).search(text[:_WIDTH]) is not None
+
+
+def announces_a_retry(text: str) -> bool:
+    return _RETRY.search(text[:_WIDTH]) is not None
 
 
 def is_tally(text: str) -> bool:

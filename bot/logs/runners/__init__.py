@@ -23,6 +23,7 @@ from bot.logs.runners.karma import Karma
 from bot.logs.runners.maven import Maven
 from bot.logs.runners.minitest import Minitest
 from bot.logs.runners.mocha import Mocha
+from bot.logs.runners.mozlog import Mozlog
 from bot.logs.runners.nextest import Nextest
 from bot.logs.runners.node_test import NodeTest
 from bot.logs.runners.pest import Pest
@@ -32,6 +33,7 @@ from bot.logs.runners.prove import Prove
 from bot.logs.runners.pytest import Pytest
 from bot.logs.runners.rspec import RSpec
 from bot.logs.runners.rustc import Rustc
+from bot.logs.runners.sbt import Sbt
 from bot.logs.runners.scalatest import ScalaTest
 from bot.logs.runners.surefire import Surefire
 from bot.logs.runners.tap import Tap
@@ -63,6 +65,7 @@ READERS: tuple[type[Reader], ...] = (
     JUnitConsole,
     Javac,
     ScalaTest,
+    Sbt,
     GoogleTest,
     CTest,
     Catch2,
@@ -77,6 +80,7 @@ READERS: tuple[type[Reader], ...] = (
     Karma,
     Minitest,
     Mocha,
+    Mozlog,
     NodeTest,
     Pest,
     PhpUnit,

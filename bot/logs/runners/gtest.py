@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import takewhile
 
+from bot.logs.cause import first_of
 from bot.logs.reader import Cause, Frame, Hit, Line, Place, Reader, on
 from bot.logs.report import Report
 from bot.logs.runners.ctest import passed_on_retry
@@ -16,6 +17,7 @@ _RUN = re.compile(rf" *\[ RUN      \] ({_NAME})")
 _LISTED = re.compile(rf" *\[  FAILED  \] ({_NAME})(?:, where .*)?$")
 _ASSERTION = re.compile(r"\s*(?:(\S.*?)[:(](\d{1,9})\)?|unknown file): (?:Failure$|error: (.*))")
 _MESSAGE_END = re.compile(r"$|Stack trace:|Google Test trace:")
+_MESSAGE_LINES = 50
 _CHECKED = re.compile(
     r"Value of: (.+)|Expected: (\(.+\)), actual: |Actual function .*? match (EXPECT_CALL.+)\.\.\."
 )
@@ -102,21 +104,22 @@ def _output_before(place: Place) -> list[Line]:
     return lines[::-1]
 
 
-def _first_assertion(lines: Sequence[Line]) -> tuple[int, re.Match[str] | None]:
-    matches = ((index, _ASSERTION.match(line.text)) for index, line in enumerate(lines))
-    return next((pair for pair in matches if pair[1]), (len(lines), None))
-
-
 def _from_first_assertion(lines: Sequence[Line]) -> Sequence[Line]:
-    index, found = _first_assertion(lines)
-    return lines[max(0, index - (5 if found else 20)) :]
+    starts = (index - 5 for index, line in enumerate(lines) if _ASSERTION.match(line.text))
+    return lines[max(0, next(starts, len(lines) - 20)) :]
 
 
 def _cause(lines: Sequence[Line]) -> Cause:
-    index, found = _first_assertion(lines)
-    if not found:
-        return Cause()
-    below = (line.text for line in lines[index + 1 :])
+    assertions = [
+        _assertion(found, lines[index + 1 : index + _MESSAGE_LINES])
+        for index, line in enumerate(lines)
+        if (found := _ASSERTION.match(line.text))
+    ]
+    return first_of(assertions) if assertions else Cause()
+
+
+def _assertion(found: re.Match[str], lines: Sequence[Line]) -> Cause:
+    below = (line.text for line in lines)
     said = takewhile(lambda text: not (_MESSAGE_END.match(text) or _ASSERTION.match(text)), below)
     texts = [*filter(None, [found[3]]), *said]
     frames = (Frame(found[1], None, int(found[2])),) if found[1] else ()

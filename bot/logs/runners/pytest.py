@@ -1,4 +1,4 @@
-"""pytest, with xdist, rerunfailures, flaky and subtests."""
+"""pytest, with xdist, rerunfailures, flaky, subtests and sugar."""
 
 import re
 from collections import defaultdict
@@ -21,6 +21,7 @@ _BARE_TITLE = r"(?:\w+\.)*test\w+(?:\[.*\])?"
 _SECTION_END = re.compile(
     rf" (?=.{{70}}){_BARE_TITLE}(?: _)?$"
     r"|_+ (?!_ ).+ _+$|=+ .+ =+$|!{3,} |(?:FAILED|ERROR) \S+::|```"
+    r"|―+ .+ ―+$| .* \d+% [█▉▊▋▌▍▎▏]|Results \(\d"  # pytest-sugar
 )
 _CAPTURED = re.compile(r"-+ (?:Captured |generated |coverage).* -+$")
 _TITLE = re.compile(
@@ -66,7 +67,7 @@ class Pytest(Reader):
         self._session = _Session()
         self._nested = 0  # sessions that a test of a plugin ran and printed
 
-    @on(r"^=+ test session starts =+$")
+    @on(r"^=+ test session starts =+$", r"^Test session starts \(platform: ")
     def session(self, hit: Hit) -> None:
         if self._session.heading and any(_CAPTURED.match(line.text) for line in hit.before(12)):
             self._nested += 1
@@ -87,7 +88,7 @@ class Pytest(Reader):
         if self._session.heading == "FAILURES" and _SECTION_END.match(hit.line.text):
             self.section(hit)
 
-    @on(r"^_+ ((?:[^_ ]|_[^ ]).*) _+$")
+    @on(r"^_+ ((?:[^_ ]|_[^ ]).*) _+$", r"^(?:―)+ (.+) (?:―)+$")
     def section(self, hit: Hit) -> None:
         session, title = self._session, _TITLE.match(hit[1])
         if not title or self._nested or session.heading in _NOT_FAILURES:
@@ -104,6 +105,7 @@ class Pytest(Reader):
         if _PARENT_OF_SUBTESTS.match(cause.message):
             cause = Cause()
         name, part = title["name"], title["phase"] or title["collecting"] or ""
+        name = name.removesuffix("-check")  # a linter's plugin, whose id is only FLAKE8 or the like
         if subtest := _SUBTEST.match(name):
             name, part = subtest["name"], subtest["subtest"]
         if is_wrapper(cause.message, cause.source_line):
@@ -171,7 +173,15 @@ class Pytest(Reader):
             return
         if self._nested:
             self._nested -= 1
-            return
+        else:
+            self._end(hit[1])
+
+    @on(r"^Results \([\d.]+s(?: \([\d:]+\))?\):$")
+    def sugar_totals(self, hit: Hit) -> None:
+        counts = (line.text for line in hit.until(re.compile("(?! )"), 5000))
+        self._end(", ".join(text for text in counts if text.lstrip()[0].isdigit()))
+
+    def _end(self, totals: str) -> None:
         session = self._session
         self._report_failures()
         failed = {name for test, _ in session.outcomes for name in (test, test.rpartition("::")[2])}
@@ -179,7 +189,7 @@ class Pytest(Reader):
         for test, line in session.retried.items():
             if session.complete and not {test, test.rpartition("::")[2]} & failed:
                 self.report.recovered(test, [line])
-        self.report.ended(sum(map(int, _COUNT.findall(hit[1]))), complete=session.complete)
+        self.report.ended(sum(map(int, _COUNT.findall(totals))), complete=session.complete)
 
     def finish(self) -> None:
         """A session that never printed its totals may have failures that it never named."""
@@ -196,8 +206,10 @@ class Pytest(Reader):
         outcomes = dict(session.outcomes)
         for section in session.sections:
             word = "ERROR" if section.part in ("setup", "teardown", "collecting") else "FAILED"
-            test = _full_id(section, unclaimed[section.name, word])
             is_subtest = word == "FAILED" and section.part
+            if section.part == "setup" and not unclaimed[section.name, word]:
+                word = "FAILED"  # as pytest-sugar lists it
+            test = _full_id(section, unclaimed[section.name, word])
             outcomes.pop((test, word), None)
             if test in unclaimed[section.name, word] and not is_subtest:
                 unclaimed[section.name, word].remove(test)

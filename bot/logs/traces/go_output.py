@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from bot.logs.cause import Cause
+from bot.logs.cause import Cause, first_of
 from bot.logs.lines import Line
 from bot.logs.model import Frame
 
@@ -16,6 +16,7 @@ _COMPLAINT = re.compile(
     r"|invalid|exceeded|not?\b|cannot|\w+n't)|!=",
     re.IGNORECASE,
 )
+_COMPARISON = re.compile(r"(?i)[,;] want\b|\bgot\b.*\bwant|\b(?:want|expect)\w*\b.*\bgot\b|-want")
 _LOGGER_FILE = re.compile(r"(?:log|logg\w+|logr|writer)\.go$")
 _LOGGER_TEXT = re.compile(r"\W?(?:DEBUG|INFO|WARN|[IWE]\d{4} |\d{4}[-/]\d\d[-/]\d\d|time=)")
 _FALLOUT = re.compile(r"race detected during|test executed panic\(nil\)|test panicked: ")
@@ -42,13 +43,18 @@ class _Entry:
 def complaint(lines: Sequence[Line]) -> Cause | None:
     """The error that a test reported, if something in its output reads like one."""
     entries = [entry for entry in _entries(lines) if not entry.from_logger]
+    assertions = [
+        _testify(entry) if "Error Trace:" in entry.text else _cause([entry])
+        for entry in entries
+        if "Error Trace:" in entry.text or _COMPARISON.search(entry.text)
+    ]
     for entry in entries:
         if "Error Trace:" in entry.text:
-            return _testify(entry)
+            return first_of([_testify(entry), *assertions])
     complains = [bool(_COMPLAINT.search(entry.text)) for entry in entries]
     starts = [i for i, this in enumerate(complains) if this and not (i and complains[i - 1])]
     # The last burst of errors, with all after it: the real error may be a later, plainer entry.
-    return _cause(entries[starts[-1] :]) if starts else None
+    return first_of([_cause(entries[starts[-1] :]), *assertions]) if starts else None
 
 
 def last_words(lines: Sequence[Line]) -> Cause:

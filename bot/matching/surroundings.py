@@ -1,0 +1,70 @@
+"""The lines around a message that is only the likeliest line of a step.
+
+Such a line may be a heading, a tally or a tool's parting words, the same whatever went wrong.
+"""
+
+import hashlib
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from bot.logs import Failure, Kind
+from bot.logs.faults.wording import is_epilogue, is_tally
+from bot.matching.messages import gist
+from bot.matching.quotes import looks_like_an_error
+from bot.matching.vocabulary import telling, words
+
+_LINES_BELOW = 20
+_CONTEXT_LINES = 2
+# The CI system's own lines, commands, and stack frames.
+_CHATTER = re.compile(
+    r"travis_|section_(?:start|end)|##\[|\[Pipeline\]|The command |Done\. Your|\s*[$+]+ "
+    r"|\s+(?:at |#?\d+:? +0x|\d+: \S+$)"
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Surroundings:
+    """Masked lines that say something, nearest first. Empty if a reader knew the tool."""
+
+    above: tuple[str, ...] = ()
+    below: tuple[str, ...] = ()
+    siblings: tuple[str, ...] = ()  # those below that open as the message does, as with "ERROR:"
+    silent: bool = False  # the message states no error, so that only the lines above can
+
+    @classmethod
+    def of(cls, failure: Failure) -> "Surroundings":
+        last = failure.message.strip().rpartition("\n")[2].strip()[:100]
+        if failure.kind is not Kind.STEP or failure.test or failure.frames or not last:
+            return cls()
+        before, found, after = failure.excerpt.partition(last)
+        above = reversed(before.split("\n")[:-1] if found else ())
+        below = _masked(after.split("\n")[1 : 1 + _LINES_BELOW])
+        states_an_error = failure.error_type or looks_like_an_error(last)
+        silent = is_tally(last) or not (states_an_error or below)
+        opening = last.partition(" ")[0]
+        siblings = (line for line in below if opening.endswith(":") and line.startswith(opening))
+        return cls(_masked(above), below, tuple(siblings), silent)
+
+    @property
+    def context(self) -> str:
+        """What a recurrence must share, in bounded form."""
+        errors = filter(looks_like_an_error, self.below)
+        lines = list(dict.fromkeys([*self.below[:_CONTEXT_LINES], *errors]))[: 2 * _CONTEXT_LINES]
+        if self.silent and self.above:
+            said = sorted({" ".join(words(line)) for line in self.above})
+            lines.append(hashlib.sha256("\n".join(said).encode()).hexdigest()[:8])
+        return "\n".join(lines)
+
+
+def says_something(line: str) -> bool:
+    """Stock words count too if they tell of an error: a timeout is not a wrong value."""
+    if _CHATTER.match(line) or is_epilogue(line):
+        return False
+    if looks_like_an_error(line) and not is_tally(line):
+        return bool(words(gist(line)))
+    return bool(telling(words(gist(line))))
+
+
+def _masked(lines: Iterable[str]) -> tuple[str, ...]:
+    return tuple(map(gist, filter(says_something, lines)))
