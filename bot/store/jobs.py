@@ -28,19 +28,23 @@ class Jobs(Scoped):
         }.get(run.outcome, undecided)
         ends = RunRow.outcome.in_(replaces)
         later = or_(RunRow.attempt < run.attempt, and_(RunRow.attempt == run.attempt, ends))
-        upsert = insert.on_conflict_do_update(
-            index_elements=["repository_id", "key"],
-            set_={"attempt": run.attempt, "outcome": run.outcome},
-            where=later,
+        await self.db.write(
+            insert.on_conflict_do_update(
+                index_elements=["repository_id", "key"],
+                set_={"attempt": run.attempt, "outcome": run.outcome},
+                where=later,
+            )
         )
-        # Actions' report that a job is queued has a row of its own, of no use once the run ends.
-        tidy = delete(JobRow).where(
-            JobRow.repository_id == self.repository_id,
-            JobRow.run_key == run.key,
-            JobRow.outcome == Outcome.RUNNING,
-            JobRow.attempt <= run.attempt,
-        )
-        await self.db.write(upsert, *([] if run.outcome in undecided else [tidy]))
+        await self.drop_placeholders(run)
+
+    async def drop_placeholders(self, run: Run) -> None:
+        """A queued Actions job has a row of its own, which is of no use once its run has ended."""
+        if run.outcome in (Outcome.PASSED, Outcome.FAILED, Outcome.CANCELLED):
+            await self.db.write(
+                delete(JobRow)
+                .where(JobRow.repository_id == self.repository_id, JobRow.run_key == run.key)
+                .where(JobRow.outcome == Outcome.RUNNING, JobRow.attempt <= run.attempt)
+            )
 
     async def record_job(self, job: Job, *, historic: bool = False) -> int:
         """Returns its id. A partial rerun's copy of a job only extends its `last_attempt`."""

@@ -54,6 +54,8 @@ async def record_job(repo: Repo, job: Job) -> None:
     if job.outcome in (Outcome.FAILED, Outcome.CANCELLED):
         await ask_to_examine(repo, job_id, job)
     if run := await repo.jobs.run(job.run_key):
+        if job.outcome is Outcome.RUNNING:
+            await repo.jobs.drop_placeholders(run)
         await results_changed(repo, run, [job.name] if job.outcome is Outcome.PASSED else [])
 
 
