@@ -247,6 +247,16 @@ async def test_a_bad_answer_is_explained_and_kept(operator, field, typed, compla
     assert f"cloudflared tunnel --url http://localhost:{operator.site.port}" in page.text
 
 
+async def test_going_back_from_the_review_keeps_the_answers(operator):
+    review = await (await operator.start()).submit(public_url=PUBLIC, organization="acme")
+    form = await visit(review.url.join(URL(review.links[-1])))
+    assert [field["value"] for field in form.inputs.values()] == [
+        PUBLIC,
+        "acme",
+        "https://github.com",
+    ]
+
+
 async def test_addresses_in_the_environment_are_not_asked_for(operator):
     form = await operator.start(
         FLAKEBOT_PUBLIC_URL=f"{PUBLIC}/", FLAKEBOT_GITHUB_API_URL="https://git.acme.example/api/v3"

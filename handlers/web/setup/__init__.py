@@ -3,6 +3,7 @@
 import hmac
 import logging
 import secrets
+from dataclasses import asdict
 from pathlib import Path
 
 from aiohttp import web
@@ -35,7 +36,7 @@ def link(site: Site, base_url: str) -> str:
 
 @routes.get("/setup")
 async def ask(request: web.Request) -> web.Response:
-    return _refusal(request) or _form(request, Answers(), {})
+    return _refusal(request) or _form(request, Answers.from_form(request.query), {})
 
 
 @routes.post("/setup")
@@ -64,7 +65,7 @@ async def review(request: web.Request) -> web.Response:
         webhook_url=registration.webhook_url(plan.public_url),
         permissions=registration.PERMISSIONS,
         events=registration.EVENTS,
-        back=link(site, ""),
+        back=URL(link(site, "")).update_query(asdict(answers)),
     )
 
 
