@@ -124,9 +124,8 @@ def test_requirements_pin_all_that_pyproject_needs_and_no_more():
     assert {name for name, _ in needed} == pins.keys()
 
 
-def test_the_manuals_list_every_variable_permission_and_event():
+def test_the_manual_lists_every_variable_permission_and_event():
     rows = [f"| `{variable(field)}` |" for field in Config.model_fields]
-    assert [row for row in rows if row not in read("docs/deployment.md")] == []
-    rows = [f"| {each.title} | {each.level} | {each.purpose} |" for each in PERMISSIONS]
+    rows += [f"| {each.title} | {each.level} | {each.purpose} |" for each in PERMISSIONS]
     rows += [f"| `{event}` |" for event in EVENTS]
     assert [row for row in rows if row not in read("docs/setup.md")] == []
