@@ -26,6 +26,7 @@ _has_spelled_colour = re2.compile(rb"\^\[\[").search  # skips ahead far faster t
 _JENKINS_NOTE = re.compile(rb"\x1b\[8mha:[^\x1b\n]*")
 _has_jenkins_note = re2.compile(rb"\x1b\[8m").search
 _LINE_END = re.compile(rb"\r\r+")
+_NO_BREAK_SPACE = "\xa0"  # what a web page makes of a space
 _BOM = "\ufeff"
 
 
@@ -76,8 +77,8 @@ def plain(block: bytes) -> bytes:
         block = block.replace(b"\0", b"")
     if not block.isascii():
         text = block.decode(errors="replace")
-        if "\ufffd" in text or _BOM in text:
-            block = text.replace(_BOM, "").encode()
+        if "\ufffd" in text or _BOM in text or _NO_BREAK_SPACE in text:
+            block = text.replace(_BOM, "").replace(_NO_BREAK_SPACE, " ").encode()
     if b"\r" in block and b"\n" in block:
         block = _LINE_END.sub(b"\r", block).replace(b"\r\n", b"\n")
     return block

@@ -7,6 +7,7 @@ from enum import IntEnum, StrEnum
 from functools import cached_property
 
 from bot.logs import Kind
+from bot.logs.faults.wording import is_verdict
 from bot.matching.comparison import Likeness, about_one_test, compare_errors, share_a_cause
 from bot.matching.issues import Account, Exhibit, KnownIssue, Trace
 from bot.matching.masking import mask
@@ -19,6 +20,7 @@ from bot.matching.subject import Subject
 from bot.matching.vocabulary import contains, is_specific, words
 
 MAX_EXCERPT_LENGTH = 2000
+_REASON_LINES = 4
 
 # These fail every time, so no report that lacks them can be about them.
 _MISTAKE_TYPE = re.compile(
@@ -158,9 +160,14 @@ class _Matcher:
         for trace in exhibit.traces:
             if strength := self._by_trace(trace):
                 yield self._found(strength, account, trace.excerpt)
-        if excerpt := self._by_quote(exhibit):
+        if not (excerpt := self._by_quote(exhibit)):
+            return
+        reason = "\n".join(self.subject.surroundings.below[:_REASON_LINES])
+        if not (reason and "\n" not in excerpt.strip() and is_verdict(excerpt)):
             strength = Strength.TEST_AND_QUOTE if self.namings else Strength.QUOTE
             yield self._found(strength, account, excerpt)
+        elif not (_MISTAKE_TEXT.search(reason) or _MISTAKE_TYPE.search(reason)):
+            yield self._found(Strength.NAME, account, excerpt)  # only that this check failed
 
     def _by_trace(self, trace: Trace) -> Strength | None:
         known, seen = trace.signature, self.subject.signature

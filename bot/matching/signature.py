@@ -67,7 +67,10 @@ class Signature:
         """Equal across tests that share one specific cause."""
         if self.generic or self.context or self.further:
             return self.key
-        return _digest(*self._error, self.shared_frame or "")
+        error_type, message = self._error
+        if self.message.startswith("Check failed: "):  # it aborts, or is rethrown under any name
+            error_type = ""
+        return _digest(error_type, message, self.shared_frame or "")
 
     @property
     def generic(self) -> bool:

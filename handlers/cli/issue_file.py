@@ -67,10 +67,10 @@ def _is_pull(item: Any) -> bool:
 def _issue(item: Any, position: int) -> IssueText:
     if not isinstance(item, dict):
         raise ValueError(f"item {position} is not an issue, but {json.dumps(item)[:40]}")
-    if not re.fullmatch(r"[0-9]{1,12}", str(item.get("number"))):
+    if not re.fullmatch(r"[0-9]{1,12}(?:\.0)?", str(item.get("number"))):
         said = f" (it says: {str(item['message'])[:100]})" if "message" in item else ""
         raise ValueError(f'item {position} has no whole "number"{said}')
-    number = int(item["number"])
+    number = int(float(item["number"]))
     if "title" not in item and "body" not in item:
         raise ValueError(f'issue {number} has neither a "title" nor a "body"')
     comments = item["comments"] if isinstance(item.get("comments"), list) else []  # or a count

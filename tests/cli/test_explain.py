@@ -177,10 +177,11 @@ def test_an_unreadable_log_exits_2_and_the_others_are_still_explained(explain):
         json.dumps([ISSUE | {"number": 1, "pull_request": {"url": "x"}}, ISSUE]),
         json.dumps([]) + json.dumps([ISSUE]),
         json.dumps([[], [ISSUE]]),
+        json.dumps([ISSUE | {"number": 482.0}]),
         json.dumps({"total_count": 1, "items": [ISSUE]}),
         json.dumps(ISSUE) + "\n" + json.dumps(ISSUE | {"number": 900}),
     ],
-    ids=["rest", "comments", "pulls", "pages", "slurped", "search", "lines"],
+    ids=["rest", "comments", "pulls", "pages", "slurped", "float", "search", "lines"],
 )
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 def test_issues_are_read_as_the_tools_print_them(judged, issues, encoding):

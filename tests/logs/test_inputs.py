@@ -74,11 +74,12 @@ def test_a_prefix_changes_nothing(prefix):
         LOG.replace(b"\n", b"\r\n"),
         LOG.replace(b"\n", b"\r\r\n"),
         LOG.replace(b"platform", b"\xff\xfe\0platform"),
+        LOG.replace(b" ", "\xa0".encode()),
         gzip.compress(LOG),
         gzip.compress(LOG[:500]) + gzip.compress(LOG[500:]),
         gzip.compress(LOG.decode().encode("utf-16-le")),
     ],
-    ids=range(10),
+    ids=range(11),
 )
 def test_an_encoding_changes_nothing(content, stream):
     assert read_file(stream(content)) == READING

@@ -3,7 +3,7 @@
 import pytest
 
 from bot.logs import read_log
-from bot.matching import Index, same_failure, signature_of
+from bot.matching import Basis, Index, same_failure, signature_of
 from tests.matching.failures import issue
 
 GO = "--- FAIL: TestPull (0.1s)\n{}    kv_test.go:12: failed to renew the shard lease\n{}"
@@ -77,6 +77,14 @@ def test_their_signatures_differ(known, real):
 def test_an_issue_may_show_only_what_stands_below_a_heading():
     reason = "package gallium is not available for this platform"
     assert is_matched(f"* checking dependencies ... ERROR\n{reason}", f"{reason}\n") == [True]
+
+
+def test_the_line_that_says_a_check_failed_is_only_its_name():
+    index = Index([issue(1, "CI fails now and then", f"```\n{CHECK}\n```")])
+    (chance,) = failures(f"{CHECK}\n  the lease was stolen")
+    (mistake,) = failures(f"{CHECK}\n  undefined method vat")
+    assert index.match(chance).basis is Basis.NAME
+    assert index.match(mistake) is None
 
 
 def test_a_reason_above_a_check_must_agree_too():

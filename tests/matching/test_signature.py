@@ -213,3 +213,10 @@ def test_a_signature_survives_storage(any_failure):
 @given(failures, failures)
 def test_the_comparison_is_symmetric(one, other):
     assert same(one, other) == same(other, one)
+
+
+def test_a_native_check_is_one_cause_whether_it_aborts_or_is_rethrown():
+    message = "Check failed: lease_count >= 0 (-1 vs. 0)"
+    aborted = failure(message, "test_push", kind=Kind.CRASH)
+    rethrown = failure(message, "test_pull", error_type="ShopError")
+    assert signature_of(aborted).cause_key == signature_of(rethrown).cause_key

@@ -132,6 +132,10 @@ def announces_a_retry(text: str) -> bool:
     return _RETRY.search(text[:_WIDTH]) is not None
 
 
+def is_verdict(text: str) -> bool:
+    return _any_of(VERDICTS).search(text[:_WIDTH]) is not None
+
+
 def is_tally(text: str) -> bool:
     return _any_of(_TALLIES, re.IGNORECASE).search(text[:_WIDTH]) is not None
 
