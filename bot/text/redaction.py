@@ -56,6 +56,7 @@ def redact_failure(failure: Failure) -> Failure:
         step=failure.step and redact(failure.step),
         file=failure.file and redact(failure.file),
         error_type=failure.error_type and redact(failure.error_type),
+        further=tuple(map(redact, failure.further)),
         frames=tuple(
             Frame(f.path and redact(f.path), f.function and redact(f.function), f.line)
             for f in failure.frames

@@ -51,9 +51,11 @@ def test_what_tells_faults_apart_stays(line):
 
 def test_no_text_of_a_failure_escapes():
     secret = f"ghp_{RANDOM}"
-    texts = {field.name: secret for field in fields(Failure) if field.type in (str, str | None)}
-    texts |= {
+    texts = {field.name: secret for field in fields(Failure)} | {
+        "kind": Kind.TEST,
+        "lines": (1, 1),
         "runner": "pytest",
+        "further": (secret,),
         "frames": (Frame(f"https://cdn.test/a.js?token={secret}", secret),),
     }
-    assert RANDOM not in repr(redact_failure(Failure(kind=Kind.TEST, lines=(1, 1), **texts)))
+    assert RANDOM not in repr(redact_failure(Failure(**texts)))
