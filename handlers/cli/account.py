@@ -34,7 +34,7 @@ _WITHOUT_A_TEST = {
     Kind.STEP: "a step failed",
 }
 _DOUBTS = {
-    Doubt.NAME_ONLY: "the issue names this test but does not show this error",
+    Doubt.NAME_ONLY: "the issue names this test without showing this error",
     Doubt.UNVETTED: "no one with triage rights is known to have written or labelled that text",
     Doubt.EDITS_TRACE: "the pull request edits {files}",
     Doubt.CLAIMS_FIX: "the pull request says that it fixes that issue",
