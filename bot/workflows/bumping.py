@@ -17,7 +17,6 @@ from bot.workflows.dossiers import dossier, one_for_each_job, runs_of
 from bot.workflows.posting import digest, keep_comment, say_once
 from bot.workflows.quarantining import update_quarantine
 
-WAIT_UNDER_PRESSURE = timedelta(minutes=10)
 SPARE_API_CALLS = 500
 MAX_PLATFORMS = 30
 
@@ -93,7 +92,7 @@ def _next_turn(repo: Repo, issue: Issue) -> datetime | None:
     now, calls_left = repo.now(), repo.api.budget
     few_calls_left = calls_left is not None and calls_left < SPARE_API_CALLS
     if few_calls_left or repo.bot.writes.under_pressure(repo.record.installation_id):
-        return now + WAIT_UNDER_PRESSURE
+        return now + timedelta(seconds=repo.bot.pace.pressure_gap)
     due = (issue.bumped_at or now) + timedelta(seconds=repo.bot.pace.bump_gap)
     return due if due > now else None
 

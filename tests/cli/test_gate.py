@@ -163,7 +163,7 @@ async def test_anything_else_still_fails(ci, issue):
         (await ci.gate(ERROR="bug"), 1, "test_price: this failure is not quarantined"),
         (await ci.gate(ERROR="killed"), 137, "the command was interrupted"),
         (await ci.gate(*PYTEST, "-x"), 1, "stopped early"),
-        (await ci.gate(*PYTEST, "-p", "short"), 1, "coverage threshold"),
+        (await ci.gate(*PYTEST, "-p", "short"), 1, "something failed that is not a test"),
         (await ci.gate(*PYTEST, "-p", "strict"), 6, "does not exit with 6"),
         (await ci.gate(*PYTEST, "--no-such-option"), 4, "exit code 4 stands"),
         (await ci.gate("sh", "both.sh"), 1, "something else printed after pytest"),

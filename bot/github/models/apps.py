@@ -47,7 +47,6 @@ class RegisteredApp(App):
 
 class HookConfig(Model):
     url: str = ""
-    content_type: str = ""
     has_secret: Annotated[bool, BeforeValidator(bool)] = Field(False, validation_alias="secret")
 
 

@@ -90,7 +90,6 @@ class Annotation(Model):
     message: str = ""
     raw_details: str = ""
     path: str = ""
-    start_line: int | None = None
 
 
 class Branch(Model):

@@ -112,11 +112,6 @@ class Issue:
         self.locked = True
         await self.announce("locked", by)
 
-    async def unlock(self, *, by: str = "maintainer") -> None:
-        self._note("unlocked", by)
-        self.locked = False
-        await self.announce("unlocked", by)
-
     async def delete(self, *, by: str = "maintainer") -> None:
         self.deleted = True
         await self.announce("deleted", by)
