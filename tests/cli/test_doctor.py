@@ -15,8 +15,8 @@ from bot.store.schema import VERSION_TABLE, migrate
 from handlers.cli import main
 from handlers.cli.checkup.webhook import judge_address
 from handlers.config import Config
-from tests.setup.machine import folder, free_port  # noqa: F401
-from tests.story import BUG, configure, fails, status_comments
+from tests.setup.machine import eventually, folder, free_port  # noqa: F401
+from tests.story import BUG, configure, fails, status_comments, verdicts
 
 pytestmark = pytest.mark.usefixtures("folder")
 on_both_databases = pytest.mark.parametrize("database_url", ["sqlite", "postgres"], indirect=True)
@@ -56,8 +56,9 @@ async def run_doctor(*arguments, **variables):
 def doctor(stage, repo):
     """Runs beside a healthy server, with its settings."""
 
-    async def doctor(*arguments, **variables):
-        await stage.settle()
+    async def doctor(*arguments, settled=True, **variables):
+        if settled:
+            await stage.settle()
         settings = stage.sandbox.environment | {"DATABASE_URL": stage.database_url}
         return await run_doctor(*arguments, **settings | variables)
 
@@ -266,28 +267,30 @@ async def test_a_failed_write_is_listed_and_run_again(stage, repo, doctor):
 
 
 @on_both_databases
-async def test_a_failed_delivery_is_listed_and_run_again(stage, repo, doctor):
+async def test_a_failed_task_is_listed_and_run_again(stage, repo, doctor):
     pull = await repo.open_pull()
     await stage.settle()
     stage.sandbox.faults.fail("GET */actions/*", status=400, times=None)
     await repo.run(pull, {"unit": fails(BUG)})
-    assert (await doctor()).has_fault("/delivery/", "flakebot doctor --retry")
-    assert status_comments(pull) == []
+    assert (await doctor()).has_fault("acme/shop: examine", "flakebot doctor --retry")
+    assert verdicts(pull)[0][0] == "Could not tell"
 
     stage.sandbox.faults.clear()
     await doctor("--retry")
     assert "No work has failed" in (await doctor()).text
-    assert len(status_comments(pull)) == 1
+    assert verdicts(pull)[0][0] == "New"
 
 
 @on_sqlite
-async def test_a_repository_that_cannot_be_imported_is_failed_work(stage, doctor):
+async def test_a_repository_that_cannot_be_imported_is_failed_work(stage, doctor, caplog):
     stage.sandbox.faults.fail("GET */beta/api/pulls", status=400, times=None)
     await stage.sandbox.create_repository("beta/api")
-    assert (await doctor()).has_fault("beta/api: import", "flakebot doctor --retry")
+    await eventually(lambda: "set aside the chore import" in caplog.text)
+    # It does not settle: the repository's other chores keep waiting for the import.
+    assert (await doctor(settled=False)).has_fault("beta/api: import", "flakebot doctor --retry")
 
     stage.sandbox.faults.clear()
-    await doctor("--retry")
+    await doctor("--retry", settled=False)
     assert "No work has failed" in (await doctor()).text
 
 

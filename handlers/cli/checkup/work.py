@@ -1,6 +1,8 @@
-"""Whether a worker is running, and the work that failed for good."""
+"""Whether a worker is running, and the work that keeps failing."""
 
+import re
 from collections import defaultdict
+from collections.abc import Mapping
 from contextlib import closing
 from datetime import timedelta
 
@@ -11,11 +13,13 @@ from bot.store import Store
 from bot.store.database import Database
 from bot.workflows.context import real_time
 from bot.workflows.ledger import Ledger
+from bot.workflows.pacing import MAX_ATTEMPTS
 from handlers.cli.checkup.database import cannot_read
 from handlers.cli.checkup.findings import Finding, counted, fault, fine, warning
 
 SILENT_AFTER = timedelta(minutes=2)
 RETRY = "Mend the cause, then run `flakebot doctor --retry`."
+_OF_A_REPOSITORY = re.compile(r"\d+/(?P<task>\w+)/(?P<repository>\d+)[:/]")
 
 
 async def check(url: URL, *, retry: bool) -> list[Finding]:
@@ -49,11 +53,20 @@ async def _failures(store: Store, ledger: Ledger) -> list[Finding]:
     names = {repo.id: repo.full_name for repo in await store.repositories.all()}
     stopped: defaultdict[str, list[str]] = defaultdict(list)
     for task in await ledger.failed():
-        stopped[task.error].append(task.id)
-    for chore in await store.chores.set_aside():
+        stopped[task.error].append(_describe(task.id, names))
+    for chore in await store.chores.failing():
+        # An import is never given up, only put off, and all else in its repository waits for it.
+        if chore.attempts < MAX_ATTEMPTS and chore.due_at is not None:
+            continue
         where = names.get(chore.repository_id, chore.repository_id)
         stopped[chore.error or ""].append(f"{where}: {chore.kind} {chore.subject}".rstrip())
     return [
         fault("\n".join([f"{counted(len(tasks), 'task')} failed with {error}", *tasks]), RETRY)
         for error, tasks in stopped.items()
     ]
+
+
+def _describe(task_id: str, names: Mapping[int, str]) -> str:
+    found = _OF_A_REPOSITORY.match(task_id)
+    name = found and names.get(int(found["repository"]))
+    return f"{name}: {found['task']} ({task_id})" if found and name else task_id
