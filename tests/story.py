@@ -58,6 +58,22 @@ async def flakes(stage, repo, target, failure=RACE, job="unit", **options):
     return run
 
 
+async def failing_pull(stage, repo, *failures, event=None, **options):
+    pull = await repo.open_pull(**options)
+    await repo.run(pull, {"unit": fails(*failures)}, event=event)
+    await stage.settle()
+    return pull
+
+
+async def on_main(stage, repo, *results, branch="main"):
+    """A commit for each result. Returns the last one's short name."""
+    for result in results:
+        commit = await repo.push(branch)
+        await repo.run(branch, {"unit": result})
+    await stage.settle()
+    return commit.sha[:7]
+
+
 async def configure(stage, repo, text):
     await repo.push(files={".github/flakebot.yml": text}, author="maintainer")
     await stage.settle()

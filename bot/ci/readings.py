@@ -64,7 +64,7 @@ def with_causes(reading: Reading, causes: Sequence[Failure]) -> Reading:
     if not causes:
         return reading
     logged = reading.failures
-    explained = len(logged) == 1 and (says_nothing(logged[0]) or _repeats(logged[0], causes))
+    explained = len(logged) == 1 and (names_no_trouble(logged[0]) or _repeats(logged[0], causes))
     return replace(
         reading,
         failures=(*(() if explained else logged), *causes),
@@ -73,7 +73,7 @@ def with_causes(reading: Reading, causes: Sequence[Failure]) -> Reading:
     )
 
 
-def says_nothing(failure: Failure) -> bool:
+def names_no_trouble(failure: Failure) -> bool:
     """Whether it is a failed step whose last words name no trouble of their own."""
     if failure.kind is not Kind.STEP or failure.error_type or failure.frames:
         return False

@@ -3,7 +3,6 @@
 import re
 from dataclasses import replace
 from datetime import UTC, datetime
-from hashlib import sha256
 
 from yarl import URL
 
@@ -87,8 +86,3 @@ def web_link(url: str) -> str:
     except ValueError:
         return ""
     return url if plain else ""
-
-
-def digest(*parts: object) -> str:
-    """A short key for parts that may be long, or chosen to look like other parts."""
-    return sha256(repr([str(part) for part in parts]).encode()).hexdigest()[:24]

@@ -1,6 +1,6 @@
 """Failures and issues in, matches out. Nothing here does I/O."""
 
-from bot.matching.comparison import same_failure
+from bot.matching.comparison import about_one_test, same_failure
 from bot.matching.files import files_of, touched_files
 from bot.matching.index import Index
 from bot.matching.issues import IssueText, KnownIssue, Passage, read_issue
@@ -16,6 +16,7 @@ __all__ = [
     "Match",
     "Passage",
     "Signature",
+    "about_one_test",
     "files_of",
     "parameters_of",
     "read_issue",

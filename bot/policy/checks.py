@@ -5,14 +5,18 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 
+from bot.logs import Kind
+from bot.matching import Signature
 from bot.policy.jobs import Execution, Outcome, Run
 
-_GATE_NAME = re.compile(
-    r"\ball\b|alls|green|gate|conclusion|required|summary|status|result|success|pass|finish"
-    r"|complete|\bdone\b|\bok\b",
-    re.IGNORECASE,
-)
-_GATE_SECONDS = 90
+_MATRIX_VALUES = re.compile(r"\(.*\)")
+_SUMMARY_WORDS = frozenset({
+    "all", "alls", "complete", "completed", "conclusion", "done", "finish", "finished", "gate",
+    "green", "ok", "pass", "passed", "required", "result", "results", "status", "success",
+    "successful", "summary",
+})  # fmt: skip
+_ABOUT_JOBS = re.compile(r"\b(?:jobs?|needs|checks|dependencies|upstream)\b|^false$", re.IGNORECASE)
+_SUMMARY_SECONDS = 90
 _TROUBLE = (Outcome.FAILED, Outcome.CANCELLED)
 
 
@@ -26,6 +30,15 @@ class Standing:
     held: int = 0  # runs that await approval
     rerunning: set[int] = field(default_factory=set)  # ids of failed jobs that are being rerun
     silent_runs: list[Run] = field(default_factory=list)  # ended badly with no job to show for it
+
+    @property
+    def to_rerun(self) -> list[Execution]:
+        """A failure whose rerun was cancelled is rerun by way of that job."""
+        cancelled = {(job.check, job.run.code): job.order for job in self.unfinished}
+        failed = [
+            j for j in self.failed if cancelled.get((j.check, j.run.code), j.order) <= j.order
+        ]
+        return failed + self.unfinished
 
 
 def standing(executions: Iterable[Execution], runs: Iterable[Run] = ()) -> Standing:
@@ -58,16 +71,21 @@ def standing(executions: Iterable[Execution], runs: Iterable[Run] = ()) -> Stand
     return result
 
 
-def is_gate(job: Execution, others: Sequence[Execution]) -> bool:
-    """Whether a job looks like the last one of its run, which only reports on the others.
-
-    The caller must also see that no test or build failed in it.
-    """
-    before = [other for other in others if other.run.key == job.run.key and other.id != job.id]
+def is_summary_job(
+    job: Execution, signatures: Sequence[Signature], troubled: Sequence[Execution]
+) -> bool:
+    """Whether a failed job looks like the last of its run, which only reports on the others."""
+    words = re.findall(r"[a-z]+", _MATRIX_VALUES.sub("", job.job.name).lower())
+    others = [other for other in troubled if other.run.key == job.run.key and other.id != job.id]
     return (
-        bool(_GATE_NAME.search(job.job.name))
-        and job.seconds <= _GATE_SECONDS
-        and any(other.ended_at <= job.job.started_at for other in before)
+        not _SUMMARY_WORDS.isdisjoint(words)
+        and job.seconds <= _SUMMARY_SECONDS
+        and any(other.ended_at <= job.job.started_at for other in others)
+        and job.doubt is None
+        and all(
+            each.kind is Kind.STEP and (each.generic or _ABOUT_JOBS.search(each.message))
+            for each in signatures
+        )
     )
 
 
@@ -106,12 +124,23 @@ def _is_rerun(first: Execution, second: Execution) -> bool:
 def _latest_finished(jobs: Sequence[Execution]) -> list[Execution]:
     """Several, when jobs of one attempt share a name. A later skip hides no earlier result."""
     ended = [e for e in jobs if e.passed or e.job.outcome in _TROUBLE]
-    if not ended:
-        return []
-    newest = ended[-1]
-    return [
-        e for e in ended if e.run.key == newest.run.key and e.last_attempt >= newest.job.attempt
-    ]
+    return [job for job in ended if not any(_supersedes(other, job) for other in reversed(ended))]
+
+
+def _supersedes(later: Execution, earlier: Execution) -> bool:
+    if earlier.failed and later.job.outcome is Outcome.CANCELLED:
+        return False
+    if later.run.key == earlier.run.key:
+        return later.job.attempt > earlier.last_attempt
+    return later.order > earlier.order and not (earlier.failed and _may_differ(earlier, later))
+
+
+def _may_differ(earlier: Execution, later: Execution) -> bool:
+    """Whether they may be namesakes: of two CircleCI workflows, or with other parameters."""
+    run = earlier.run
+    if run.merged or run.code in (None, run.key):
+        return False
+    return later.run.code != run.code if later.run.code else not later.examined
 
 
 def _still_running(job: Execution, jobs: Sequence[Execution]) -> bool:

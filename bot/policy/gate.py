@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from bot.logs import Failure, Kind, Reading
-from bot.matching import Signature, same_failure, signature_of
+from bot.matching import Signature, about_one_test, same_failure, signature_of
 from bot.policy.endings import Ending
 
 MAX_ISSUES = 20  # Actions keeps ten notices and ten warnings of a step, and each issue needs one
@@ -24,7 +24,11 @@ class Quarantine:
     def covers(self, signature: Signature) -> bool:
         if any(same_failure(signature, other) for other in self.unlinked):
             return False
-        return any(same_failure(signature, other) for other in self.signatures)
+        # The cause alone will not do: in a fixture, it would keep every test from running.
+        return any(
+            same_failure(signature, other) and about_one_test(signature, other)
+            for other in self.signatures
+        )
 
 
 @dataclass(frozen=True, slots=True)

@@ -25,6 +25,15 @@ class Stretch:
     ended_by: Execution | None
 
 
+@dataclass(frozen=True, slots=True)
+class Tally:
+    """A flake's occurrences, and how its reruns went."""
+
+    times: int
+    reruns: int
+    reruns_passed: int
+
+
 def says_nothing(signature: Signature) -> bool:
     """An exit code or a stock timeout, with no test: equal text is no sign of an equal cause."""
     return signature.generic and signature.test is None

@@ -49,6 +49,11 @@ class Job:
     attempt: int = 1
     platform: str = ""  # runner labels or node name
 
+    @property
+    def may_have_ended(self) -> bool:
+        """A part of it has passed, and only its CI server can say whether that was the last."""
+        return self.outcome is Outcome.RUNNING and self.completed_at is not None
+
 
 @dataclass(frozen=True, slots=True)
 class Execution:

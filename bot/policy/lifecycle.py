@@ -1,9 +1,8 @@
 """When to file, reopen and close a flake's issue, and what counts as news on it."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
-from itertools import pairwise
 from math import exp, lgamma
 
 from bot.logs import Kind
@@ -40,10 +39,20 @@ def should_file(case: Case, thresholds: Thresholds) -> bool:
     return (case.proven and independent) or case.base_episodes >= thresholds.base_sightings_to_file
 
 
-def episodes(failures: Collection[datetime], passes: Collection[datetime]) -> set[datetime]:
-    """A check's first failure, and each that a pass sets apart from the one before."""
-    ordered = sorted(failures)
-    return {*ordered[:1], *(b for a, b in pairwise(ordered) if any(a < p < b for p in passes))}
+def episodes(
+    failures: Iterable[tuple[datetime, str]], passes: Iterable[tuple[datetime, str]]
+) -> int:
+    """How often a failure has come, given the time and the check of each result.
+
+    It comes anew only after every check that had it has passed: one break fails many checks.
+    """
+    results = [(at, True, check) for at, check in failures]
+    results += [(at, False, check) for at, check in passes]
+    count, failing = 0, set[str]()
+    for _, failed, check in sorted(results):
+        count += failed and not failing
+        failing = failing | {check} if failed else failing - {check}
+    return count
 
 
 def next_filing(

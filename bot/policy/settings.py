@@ -96,6 +96,9 @@ class Settings(_Section):
             return bool(_FLAKE_WORD.search(label))
         return label.casefold() in {wanted.casefold() for wanted in self.labels}
 
+    def follows(self, label: str) -> bool:
+        return self.marks_flakes(label) or label.casefold() == QUARANTINE_LABEL
+
     def ignores(self, job: str) -> bool:
         return matches_any(job, self.ignored_jobs)
 
@@ -116,8 +119,7 @@ def parse_settings(data: bytes) -> Settings:
         document = yaml.safe_load(text)
     except yaml.MarkedYAMLError as error:
         mark = error.problem_mark or error.context_mark
-        starred = "alias" in f"{error.context} {error.problem}"
-        advice = "; put a pattern that starts with * in quotes" if starred else ""
+        advice = _advice(error, text)
         raise BadSettings(f"line {mark.line + 1 if mark else 1}: {error.problem}{advice}") from None
     except BadSettings:
         raise
@@ -128,7 +130,16 @@ def parse_settings(data: bytes) -> Settings:
     try:
         return Settings.model_validate(document or {})
     except ValidationError as error:
-        raise BadSettings("\n".join(_describe(e, lines) for e in error.errors()[:10])) from None
+        faults = sorted(_describe(each, lines) for each in error.errors())[:10]
+        raise BadSettings("\n".join(f"line {line}: {fault}" for line, fault in faults)) from None
+
+
+def _advice(error: yaml.MarkedYAMLError, text: str) -> str:
+    if "alias" in f"{error.context} {error.problem}":
+        return "; put a pattern that starts with * in quotes"
+    if "\xa0" in text:
+        return "; the file has a no-break space, which YAML does not take for a space"
+    return "; indent with spaces, not tabs" if "\t" in text else ""
 
 
 def _decode(data: bytes) -> str:
@@ -154,7 +165,7 @@ def _key_lines(node: Any, path: tuple[str, ...] = ()) -> dict[tuple[str, ...], i
     return lines
 
 
-def _describe(error: ErrorDetails, lines: dict[tuple[str, ...], int]) -> str:
+def _describe(error: ErrorDetails, lines: dict[tuple[str, ...], int]) -> tuple[int, str]:
     is_key = error["type"] == "invalid_key"  # else a number is a place in a list
     path = tuple(str(part) for part in error["loc"] if is_key or isinstance(part, str))
     problem = error["msg"].replace("Input should be", "should be").replace("valid tuple", "list")
@@ -166,4 +177,4 @@ def _describe(error: ErrorDetails, lines: dict[tuple[str, ...], int]) -> str:
         section = Thresholds if len(path) > 1 else Settings
         close = get_close_matches(path[-1], section.model_fields, n=1)
         problem = f"unknown key; did you mean {close[0]}?" if close else "unknown key"
-    return f"line {lines.get(path, 1)}: {'.'.join(path)}: {problem}"
+    return lines.get(path, 1), f"{'.'.join(path)}: {problem}"

@@ -39,6 +39,7 @@ class Doubt(StrEnum):
     CLAIMS_FIX = "claims_fix"
     ONLY_SOURCE = "only_source"
     FAILED_AGAIN = "failed_again"
+    EVERY_PUSH = "every_push"
     KEEPS_FAILING = "keeps_failing"
     NEVER_FLAKY = "never_flaky"
     CLOSED = "closed"
@@ -70,7 +71,7 @@ class Base:
     branch: str
     seen: bool = False
     streak: int = 0  # the jobs in a row that had it, in its latest stretch
-    first_bad: str | None = None  # the commit at which that stretch began
+    first_bad: str | None = None  # the commit at which that stretch began, if that is on record
     fixed_by: str | None = None  # the commit that passed after it, if it has ended
     tested_while_broken: bool = False  # the tested code has `first_bad` but not `fixed_by`
 
@@ -84,6 +85,7 @@ class Evidence:
     base: Base | None = None  # None if the check has not run there
     proven: bool = False  # this signature has failed and then passed on the same code
     streak: int = 1  # how many times running it has failed on this commit
+    every_push: bool = False  # and on the PR's two heads before, with no pass
     touched_files: tuple[str, ...] = ()  # the test's file, or files in its trace, that the PR edits
     hits_other_pulls: bool = False
     never_flaky: bool = False
@@ -148,7 +150,7 @@ def _verdict(evidence: Evidence, doubts: tuple[Doubt, ...]) -> Verdict:
 
 
 def _repeats_here_alone(evidence: Evidence) -> bool:
-    return evidence.streak > 1 and not evidence.hits_other_pulls
+    return (evidence.streak > 1 or evidence.every_push) and not evidence.hits_other_pulls
 
 
 def _is_break(base: Base, evidence: Evidence) -> bool:
@@ -164,7 +166,7 @@ def _predates_fix(evidence: Evidence, doubts: tuple[Doubt, ...]) -> bool:
         evidence.match is not None
         and flake.state is IssueState.FIXED
         and flake.fix_included is False
-        and set(doubts) <= {Doubt.CLOSED, Doubt.FAILED_AGAIN}
+        and set(doubts) <= {Doubt.CLOSED, Doubt.FAILED_AGAIN, Doubt.EVERY_PUSH}
     )
 
 
@@ -187,6 +189,7 @@ def _doubts(evidence: Evidence) -> tuple[Doubt, ...]:
         Doubt.NEVER_FLAKY: evidence.never_flaky,
         Doubt.KEEPS_FAILING: evidence.streak >= RUNNING_STREAK,
         Doubt.FAILED_AGAIN: 1 < evidence.streak < RUNNING_STREAK,
+        Doubt.EVERY_PUSH: evidence.every_push,
         Doubt.CLAIMS_FIX: flake.claimed_fixed,
         Doubt.EDITS_TRACE: bool(evidence.touched_files),
         Doubt.NAME_ONLY: match.basis is Basis.NAME,

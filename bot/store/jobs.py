@@ -44,6 +44,7 @@ class Jobs(Scoped):
                 delete(JobRow)
                 .where(JobRow.repository_id == self.repository_id, JobRow.run_key == run.key)
                 .where(JobRow.outcome == Outcome.RUNNING, JobRow.attempt <= run.attempt)
+                .where(JobRow.key != run.key)
             )
 
     async def record_job(self, job: Job, *, historic: bool = False) -> int:

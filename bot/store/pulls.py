@@ -1,9 +1,11 @@
 """Pull requests, and the commits that have been their heads."""
 
+from collections.abc import Collection
 from datetime import datetime
 from typing import Any
 
-from sqlalchemy import Select, select, update
+from sqlalchemy import Select, func, select, update
+from sqlalchemy.orm import aliased
 
 from bot.store.scoped import Scoped
 from bot.store.tables import Head, Pull
@@ -54,6 +56,23 @@ class Pulls(Scoped):
             Head.repository_id == self.repository_id, Head.number == number
         )
         return {sha: since for sha, since in await self.db.rows(query)}  # noqa: C416
+
+    async def origins(self, numbers: Collection[int]) -> set[int]:
+        """For each PR, the first from the same branch: opening it again makes no new witness."""
+        twin = aliased(Pull)
+        same_branch = (twin.repository_id == Pull.repository_id) & (twin.head == Pull.head)
+        query = (
+            select(Pull.number, func.min(twin.number))
+            .join(twin, same_branch)
+            .where(Pull.repository_id == self.repository_id, Pull.number.in_(numbers))
+            .group_by(Pull.number)
+        )
+        first = {row[0]: row[1] for row in await self.db.rows(query)} if numbers else {}
+        return {first.get(number, number) for number in numbers}
+
+    async def from_branch(self, head: str) -> set[int]:
+        query = select(Pull.number).where(Pull.repository_id == self.repository_id)
+        return set(await self.db.all(query.where(Pull.head == head)))
 
     async def open(self) -> list[Pull]:
         return await self.db.all(self._pulls().where(Pull.open))

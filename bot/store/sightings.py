@@ -21,6 +21,7 @@ from sqlalchemy import (
 
 from bot.logs import Failure
 from bot.matching import Signature, signature_of
+from bot.policy.history import Tally
 from bot.policy.jobs import Execution, Job
 from bot.store.jobs import OF_RUN, execution
 from bot.store.scoped import Scoped
@@ -36,15 +37,6 @@ class Seen:
 
     sighting: Sighting
     execution: Execution
-
-
-@dataclass(frozen=True, slots=True)
-class Tally:
-    """An issue's occurrences."""
-
-    times: int = 0
-    reruns: int = 0
-    reruns_passed: int = 0
 
 
 class Sightings(Scoped):
@@ -135,15 +127,17 @@ class Sightings(Scoped):
             query = query.where(Sighting.pull.is_distinct_from(apart_from))
         return await self.db.first(query) is not None
 
-    async def pulls_hit(self, cause_key: str, since: datetime, until: datetime) -> set[int]:
-        query = self._select(Sighting.pull).where(
-            Sighting.cause_key == cause_key, Sighting.at.between(since, until)
-        )
+    async def pulls_hit(
+        self, cause_key: str, since: datetime, until: datetime | None = None
+    ) -> set[int]:
+        when = Sighting.at.between(since, until) if until else Sighting.at >= since
+        query = self._select(Sighting.pull).where(Sighting.cause_key == cause_key, when)
         return set(await self.db.all(query.distinct())) - {None}
 
-    async def seen_elsewhere(self, issue: int, pull: int) -> bool:
-        """Whether the issue's failure has been seen on a base or on another PR."""
-        elsewhere = Sighting.base.is_not(None) | (Sighting.pull != pull)
+    async def seen_elsewhere(self, issue: int, pulls: Collection[int]) -> bool:
+        """Whether the issue's failure has been seen on another PR, or on a base that is no PR."""
+        on_base = Sighting.base.is_not(None) & Sighting.pull.is_(None)
+        elsewhere = on_base | Sighting.pull.not_in(pulls)
         query = self._select(Sighting.id).where(Sighting.issue == issue, elsewhere)
         return await self.db.first(query) is not None
 

@@ -89,6 +89,7 @@ class Pull(Owned):
     author: Mapped[str]
     open: Mapped[bool]
     base: Mapped[str]
+    head: Mapped[str]  # "owner:branch"
     head_sha: Mapped[str]
     closes: Mapped[tuple[int, ...]] = mapped_column(Json(tuple[int, ...]))
     updated_at: Mapped[datetime]
@@ -100,7 +101,7 @@ class Pull(Owned):
     comment_edits: Mapped[int] = mapped_column(default=0)  # in the present burst
     commented_at: Mapped[datetime | None]
 
-    __table_args__ = (Index(None, "repository_id", "base"),)
+    __table_args__ = (Index(None, "repository_id", "base"), Index(None, "repository_id", "head"))
 
 
 class Head(Owned):

@@ -68,8 +68,8 @@ class Memory(BaseModel):
                 kept[lesson.signature.key] = known.model_copy(update={"pull": None})
         while len(kept) > MAX_LESSONS:
             causes = Counter(lesson.signature.cause_key for lesson in kept.values())
-            commonest = causes.most_common(1)[0][0]
-            del kept[[key for key in kept if kept[key].signature.cause_key == commonest][-1]]
+            # Of equals the newest goes, so that teaching the same again changes nothing.
+            del kept[max(reversed(kept), key=lambda key: causes[kept[key].signature.cause_key])]
         return tuple(kept.values())
 
 

@@ -17,6 +17,10 @@ def count(number: int, one: str, many: str | None = None) -> str:
     return f"{number:,} {one if number == 1 else many or one + 's'}"
 
 
+def times(number: int) -> str:
+    return {1: "once", 2: "twice"}.get(number) or count(number, "time")
+
+
 def day(moment: datetime) -> str:
     return f"{moment.day} {moment:%b %Y}"
 
@@ -57,7 +61,7 @@ _templates = Environment(
 )
 _FILTERS: tuple[Callable[..., str], ...] = (
     *(markdown.cell, markdown.code, markdown.fence, markdown.link, markdown.mention),
-    *(markdown.quiet, cause, commit, count, day, percent, ref, short_name),
+    *(markdown.quiet, cause, commit, count, day, percent, ref, short_name, times),
 )
 _templates.filters |= {function.__name__: function for function in _FILTERS}
 _templates.filters["markdown"] = Safe  # for the output of a macro, which is escaped already

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 
 from bot.logs import Failure
 from bot.matching import Signature
+from bot.policy.history import Tally
 from bot.policy.verdicts import Judgement, Verdict
 from bot.text import markers
 from bot.text.rendering import MAX_BODY, render
@@ -32,26 +33,17 @@ class Finding:
 
 
 @dataclass(frozen=True, slots=True)
-class Record:
-    """A flake's last seven days."""
-
-    times: int
-    reruns: int
-    reruns_passed: int
-
-
-@dataclass(frozen=True, slots=True)
 class Status:
     sha: str
     findings: Sequence[Finding] = ()
-    records: Mapping[int, Record] = field(default_factory=dict)  # by issue
+    this_week: Mapping[int, Tally] = field(default_factory=dict)  # by issue
     passed: int = 0
     running: int = 0
     rerunning: int = 0
     being_read: int = 0
     unfinished: int = 0
     held: int = 0
-    gates: Sequence[Check] = ()
+    summary_jobs: Sequence[Check] = ()
     tolerated: Sequence[Check] = ()
     ignored: int = 0
     retried: bool = False  # flakebot has started a rerun unasked

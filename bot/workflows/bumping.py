@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from datetime import datetime, timedelta
 
 from bot.policy import lifecycle
+from bot.policy.digests import digest
 from bot.policy.verdicts import IssueState
 from bot.store.sightings import Seen
 from bot.store.tables import Issue
@@ -14,7 +15,8 @@ from bot.text.rendering import phrase
 from bot.workflows import authoring, following
 from bot.workflows.context import Repo
 from bot.workflows.dossiers import dossier, one_for_each_job, runs_of
-from bot.workflows.posting import digest, keep_comment, say_once
+from bot.workflows.evidence import sources_of
+from bot.workflows.posting import keep_comment, say_once
 from bot.workflows.quarantining import update_quarantine
 
 SPARE_API_CALLS = 500
@@ -40,7 +42,7 @@ async def bump(repo: Repo, subject: str) -> datetime | None:
 
 
 async def _credit_other_sources(repo: Repo, issue: Issue, seen: Sequence[Seen]) -> None:
-    sources = {each.sighting.base or each.sighting.pull for each in seen} - {None}
+    sources = await sources_of(repo, seen)
     lessons = tuple(
         lesson.model_copy(update={"pull": None}) if sources - {lesson.pull} else lesson
         for lesson in issue.memory.lessons

@@ -35,6 +35,10 @@ class Entry:
     duplicate_of: int | None
     deleted: bool
 
+    @property
+    def is_open(self) -> bool:
+        return self.rank == 0
+
 
 class Catalog:
     def __init__(self, entries: dict[int, Entry], revision: int) -> None:
@@ -53,7 +57,7 @@ class Catalog:
 
     def near_miss(self, failure: Failure) -> int | None:
         number = self._index.near_miss(failure)
-        if number is None or self.entries[number].rank:  # a closed issue's test is not flaky
+        if number is None or not self.entries[number].is_open:
             return None
         return None if number in self._excluded(signature_of(failure)) else number
 

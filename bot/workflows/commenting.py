@@ -1,60 +1,28 @@
 """Keeps a PR's one comment equal to the facts about its head."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from datetime import datetime, timedelta
 
 from bot.ci.other import OtherChecks
-from bot.logs import Kind
-from bot.policy.checks import Standing, is_gate, standing
-from bot.policy.jobs import Execution, Run
+from bot.policy.digests import digest
+from bot.policy.jobs import Execution, Outcome
 from bot.policy.verdicts import Judgement, Verdict
-from bot.store.tables import Effect, Pull, Sighting
+from bot.store.tables import Pull, Sighting
 from bot.text import markers
-from bot.text.status import Check, Finding, Record, Status, status_comment
+from bot.text.status import Check, Finding, Status, status_comment
+from bot.workflows.catching_up import catch_up
 from bot.workflows.context import Repo
-from bot.workflows.posting import digest, find_comment, keep_comment
-from bot.workflows.recording import catch_up
+from bot.workflows.posting import find_comment, keep_comment
+from bot.workflows.results import commits_of, results_of
 from bot.workflows.tasks import Chore
 
 WEEK = timedelta(days=7)
 BURST_ENDS_AFTER = timedelta(minutes=15)
 LONGEST_GAP = 100  # times the first
 PROMPT_EDITS = 8  # in one burst; past that, even a changed verdict waits a little
-
-
-@dataclass(frozen=True, slots=True)
-class Results:
-    """Where some checks stand, with the failures of those that count."""
-
-    standing: Standing
-    failures: list[tuple[Execution, list[Sighting]]]  # jobs that have been read and judged
-    gates: list[Execution]
-    being_read: int
-    ignored: int
-
-
-async def results_of(repo: Repo, jobs: Sequence[Execution], runs: Sequence[Run] = ()) -> Results:
-    checks = standing(jobs, runs)
-    failed = [job for job in checks.failed if not repo.settings.ignores(job.job.name)]
-    sightings: dict[int, list[Sighting]] = {job.id: [] for job in failed}
-    for sighting in await repo.sightings.of_jobs(list(sightings)):
-        if sighting.effect is Effect.FAILED:
-            sightings[sighting.job_id].append(sighting)
-    read = [j for j in failed if j.examined and all(s.judgement for s in sightings[j.id])]
-    gates = [
-        job
-        for job in read
-        if all(sighting.failure.kind is Kind.STEP for sighting in sightings[job.id])
-        and is_gate(job, checks.failed + checks.unfinished)
-    ]
-    return Results(
-        checks,
-        failures=[(job, sightings[job.id]) for job in read if job not in gates],
-        gates=gates,
-        being_read=len(failed) - len(read),
-        ignored=len(checks.failed) - len(failed),
-    )
+UNKNOWN = Judgement(Verdict.UNKNOWN)
+NO_JOB = "the workflow failed with no failed job; its file may have a fault"
 
 
 async def update_comment(repo: Repo, subject: str) -> datetime | None:
@@ -69,8 +37,8 @@ async def update_comment(repo: Repo, subject: str) -> datetime | None:
     edits = _edits_in_burst(pull, repo.now())
     if (due := _next_edit(repo, pull, status, edits)) and due > repo.now():
         return due
-    if status.settled and status.passed and not status.findings:
-        await catch_up(repo, pull.head_sha)  # good news must not rest on a missed event
+    if _is_good_news(status, pull):  # which must not rest on a missed event
+        await catch_up(repo, pull.head_sha, only_failures=bool(status.findings))
         status, failed = await _status(repo, pull)
 
     body = status_comment(status)
@@ -101,6 +69,13 @@ async def adopt_comment(repo: Repo, subject: str) -> None:
             await repo.mark(Chore.COMMENT, pull.number)
 
 
+def _is_good_news(status: Status, pull: Pull) -> bool:
+    if not status.findings:
+        return status.settled and status.passed > 0
+    blamed = any(f.failure and f.judgement.verdict.needs_a_look for f in status.findings)
+    return status.settled and not blamed and status.gist != pull.comment_gist
+
+
 def _next_edit(repo: Repo, pull: Pull, status: Status, edits: int) -> datetime | None:
     """Routine edits come ever more slowly. One that changes the gist comes at once."""
     if not edits or pull.commented_at is None:
@@ -119,45 +94,36 @@ def _edits_in_burst(pull: Pull, now: datetime) -> int:
 
 async def _status(repo: Repo, pull: Pull) -> tuple[Status, list[Execution]]:
     """What the comment should say, and the failed jobs that it tells of."""
-    jobs, runs = await repo.jobs.on_commit(pull.head_sha), await repo.jobs.runs_on(pull.head_sha)
-    if queued := await _queue_commit(repo, pull):
-        jobs, runs = (
-            jobs + await repo.jobs.on_commit(queued),
-            runs + await repo.jobs.runs_on(queued),
-        )
+    commits = await commits_of(repo, pull)
+    jobs = [job for sha in commits for job in await repo.jobs.on_commit(sha)]
+    runs = [run for sha in commits for run in await repo.jobs.runs_on(sha)]
     results = await results_of(repo, jobs, runs)
     checks = results.standing
     failures = sorted(results.failures, key=lambda pair: (pair[0].job.name, pair[0].job.key))
     findings = [finding for job, found in failures for finding in _findings(repo, job, found)]
+    jobless = [run for run in checks.silent_runs if run.outcome is Outcome.FAILED]
+    findings += [
+        Finding(Check(run.workflow, "", rerunnable=False), UNKNOWN, doubt=NO_JOB) for run in jobless
+    ]
     flakes = {f.judgement.issue for f in findings if f.judgement.verdict is Verdict.KNOWN_FLAKE}
     tallies = {n: await repo.sightings.tally(n, repo.now() - WEEK) for n in flakes if n}
     retries = [r for r in await repo.requests.on(pull.number) if r.comment_id is None]
     status = Status(
         pull.head_sha,
         findings,
-        {n: Record(t.times, t.reruns, t.reruns_passed) for n, t in tallies.items()},
+        tallies,
         passed=checks.passed,
         running=checks.running - len(checks.rerunning),
         rerunning=len(checks.rerunning),
         being_read=results.being_read,
-        unfinished=len(checks.unfinished) + len(checks.silent_runs),
+        unfinished=len(results.cancelled) + len(checks.silent_runs) - len(jobless),
         held=checks.held,
-        gates=[_check(job) for job in results.gates],
+        summary_jobs=[_check(job) for job in results.summary_jobs],
         tolerated=[_check(job) for job in checks.tolerated],
         ignored=results.ignored,
         retried=any(checks.rerunning.intersection(retry.job_ids) for retry in retries),
     )
     return status, [job for job, _ in failures]
-
-
-async def _queue_commit(repo: Repo, pull: Pull) -> str | None:
-    """The merge queue's latest commit for the PR's present head."""
-    runs = await repo.jobs.queued_runs(pull.number)
-    if not runs:
-        return None
-    heads = await repo.pulls.heads(pull.number)
-    latest = max(runs, key=lambda run: run.created_at)
-    return latest.sha if len(heads) == 1 or latest.created_at >= heads[pull.head_sha] else None
 
 
 def _findings(repo: Repo, job: Execution, sightings: Sequence[Sighting]) -> list[Finding]:
@@ -173,10 +139,11 @@ def _findings(repo: Repo, job: Execution, sightings: Sequence[Sighting]) -> list
         if sighting.judgement
     ]
     if job.doubt:
-        findings.append(Finding(check, Judgement(Verdict.UNKNOWN), doubt=job.doubt))
+        findings.append(Finding(check, UNKNOWN, doubt=job.doubt))
     return findings
 
 
 def _check(job: Execution) -> Check:
     name = job.job.name + (" (merge queue)" if job.run.queued else "")
-    return Check(name, job.job.url, rerunnable=job.run.provider != OtherChecks.name)
+    rerunnable = job.run.provider != OtherChecks.name and not job.run.queued
+    return Check(name, job.job.url, rerunnable)

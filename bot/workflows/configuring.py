@@ -2,6 +2,7 @@
 
 from bot.github import GitHubError
 from bot.policy import settings
+from bot.policy.lifecycle import WINDOW
 from bot.policy.settings import BadSettings, Settings, parse_settings
 from bot.text.issues import BAD_SETTINGS_TITLE, bad_settings_section
 from bot.text.markers import Memory, Purpose
@@ -29,7 +30,10 @@ async def load_settings(repo: Repo, author: str = "") -> None:
     if current != previous and repo.record.synced_at is not None:
         pulls = await repo.pulls.open()
         await repo.mark(Chore.REVIEW, *(pull.head_sha for pull in pulls))
-        if current.labels != previous.labels:
+        if current.issues and not previous.issues:
+            recent = await repo.sightings.samples(repo.now() - WINDOW)
+            await repo.mark(Chore.FILE, *(each.sighting.cause_key for each in recent))
+        if current.labels != previous.labels or current.issues != previous.issues:
             await repo.update(reconciled_at=None)
             await repo.mark(Chore.RECONCILE, "")
     await repo.update(settings=current, settings_fault=fault)

@@ -10,23 +10,24 @@ from bot.policy.orders import Verb
 from bot.policy.verdicts import IssueState
 from bot.store.sightings import Seen
 from bot.store.tables import Effect, Issue, Request
-from bot.text.markers import MAX_LESSONS, Lesson
+from bot.text.markers import MAX_LESSONS, Lesson, Memory
 from bot.text.rendering import cause
 from bot.workflows import authoring, filing, following
 from bot.workflows.answers import DONE, Answer, refusal, reply
 from bot.workflows.context import Repo
+from bot.workflows.results import commits_of
 from bot.workflows.tasks import Chore
 
 
 async def link(repo: Repo, request: Request) -> Answer:
-    chosen = await _choose(repo, request)
-    if isinstance(chosen, Answer):
-        return chosen
     number = request.order.issue or 0
     if (live := await following.fetch(repo, number)) is None:
         return refusal("no_such_issue", issue=number)
     if live.state != "open":
         return refusal("issue_closed", issue=number)
+    chosen = await _choose(repo, request)
+    if isinstance(chosen, Answer):
+        return chosen
     await following.endorse(repo, live, request.author, following.LINKED, request.at)
     await _tie(repo, await following.read(repo, live, linked=True), chosen)
     return DONE
@@ -55,8 +56,7 @@ async def file(repo: Repo, request: Request) -> Answer:
         await _tie(repo, home, chosen)
         return reply("+1", "filed", issue=home.number)
     lessons = [Lesson(signature=signature) for signature in _signatures(chosen)]
-    follows = home.number if home and home.state is not IssueState.DELETED else None
-    if (issue := await filing.file_issue(repo, chosen, lessons, predecessor=follows)) is None:
+    if (issue := await filing.file_issue(repo, chosen, lessons, after=home)) is None:
         return refusal("cannot_file", switched_off=False)
     return reply("+1", "filed", issue=issue.number)
 
@@ -96,10 +96,11 @@ async def _tie(repo: Repo, issue: Issue, chosen: Sequence[Seen]) -> None:
     for number in {each.sighting.issue for each in chosen} - {issue.number}:
         if number and (other := await repo.issues.get(number)):
             await _untie(repo, other, signatures)
+    told = [Lesson(signature=each) for each in signatures]  # first, so a full memory keeps them
     await following.remember(
         repo,
         issue,
-        lessons=issue.memory.taught([Lesson(signature=each) for each in signatures]),
+        lessons=Memory().taught([*told, *issue.memory.lessons]),
         unlinked=tuple(each for each in issue.memory.unlinked if not _among(each, signatures)),
     )
 
@@ -150,7 +151,8 @@ def _fits(argument: str, seen: Seen) -> bool:
 async def _causes(repo: Repo, number: int) -> list[list[Seen]]:
     """What fails on the PR's head or, if reruns have turned all green, what did fail."""
     pull = await repo.pulls.get(number)
-    jobs = await repo.jobs.on_commit(pull.head_sha) if pull else []
+    commits = await commits_of(repo, pull) if pull else []
+    jobs = [job for sha in commits for job in await repo.jobs.on_commit(sha)]
     failed = {job.id: job for job in standing(jobs).failed or jobs if job.failed}
     causes: dict[str, list[Seen]] = {}
     for sighting in await repo.sightings.of_jobs(failed.keys()):

@@ -3,10 +3,12 @@
 from collections.abc import Sequence
 from datetime import timedelta
 
+from bot.logs import Kind
 from bot.matching import Match, Signature, same_failure, touched_files
 from bot.policy import history
 from bot.policy.jobs import Execution, Run
-from bot.policy.verdicts import Base, Evidence, Flake, IssueState
+from bot.policy.verdicts import RUNNING_STREAK, Base, Evidence, Flake, IssueState
+from bot.store.sightings import Seen
 from bot.store.tables import Issue, Pull, Sighting
 from bot.workflows.catalog import Catalog
 from bot.workflows.context import Repo
@@ -31,6 +33,7 @@ class Witness:
         bases = bases or {base}
         self.base = bases.pop() if len(bases) == 1 else None
         self._history: tuple[list[Execution], history.Signatures] | None = None
+        self._history_is_whole = True
         self._issues: dict[int, tuple[Issue, bool | None]] = {}
 
     async def evidence(self, sighting: Sighting, streak: int) -> Evidence:
@@ -38,7 +41,9 @@ class Witness:
         match = self.catalog.match(failure, self.job.job.name)
         base = await self._base(sighting.signature)
         may_be_excused = match is not None or (base is not None and base.tested_while_broken)
-        others_hit = await pulls_hit_around(repo, sighting) if streak > 1 else set()
+        comes_and_goes = match is not None or failure.kind is Kind.INFRASTRUCTURE
+        every_push = comes_and_goes and await self._failed_on_earlier_pushes(sighting.signature)
+        others_hit = await pulls_hit_around(repo, sighting) if streak > 1 or every_push else set()
         return Evidence(
             failure,
             match,
@@ -48,10 +53,26 @@ class Witness:
             proven=bool(base and base.streak)
             and await repo.sightings.has_proof(sighting.signature_key, apart_from=self.pull),
             streak=streak,
+            every_push=every_push,
             touched_files=await edited_files(repo, self.pulls, sighting) if may_be_excused else (),
             hits_other_pulls=bool(others_hit - {self.pull}),
             never_flaky=repo.settings.never_flaky(self.job.job.name),
         )
+
+    async def _failed_on_earlier_pushes(self, signature: Signature) -> bool:
+        """Whether the check did nothing but fail this way on the PR's two heads before."""
+        repo, job = self.repo, self.job
+        heads = await repo.pulls.heads(self.pull) if self.pull else {}
+        before = (sha for sha in heads if heads[sha] < heads.get(job.run.sha, heads[sha]))
+        earlier = sorted(before, key=heads.__getitem__)[1 - RUNNING_STREAK :]
+        if len(earlier) < RUNNING_STREAK - 1:
+            return False
+        for sha in earlier:
+            jobs = [e for e in await repo.jobs.on_commit(sha, job.job.name) if e.passed or e.failed]
+            signatures = await repo.sightings.signatures(jobs)
+            if not jobs or history.streak(signature, jobs, signatures) < len(jobs):
+                return False
+        return True
 
     async def _flake(self, match: Match, sighting: Sighting) -> Flake:
         if match.issue not in self._issues:
@@ -76,28 +97,31 @@ class Witness:
             if lesson.signature.cause_key == sighting.cause_key
             or same_failure(lesson.signature, sighting.signature)
         }
+        twins = await self.repo.pulls.from_branch(pull.head)
         if sources:
-            suspect = sources == {pull.number}
+            suspect = sources <= twins
         elif issue.author == pull.author:  # they may have filed this very failure
             first = await sightings.first_on_pull(sighting.signature_key, pull.number)
             suspect = issue.created_at >= (first or sighting.at)
         else:
             suspect = False
-        return suspect and not await sightings.seen_elsewhere(match.issue, pull.number)
+        return suspect and not await sightings.seen_elsewhere(match.issue, twins)
 
     async def _base(self, signature: Signature) -> Base | None:
         jobs, signatures = await self._base_history()
-        if self.base is None or not jobs:
+        seen = any(history.has(signature, job, signatures) for job in jobs)
+        if self.base is None or not (seen or any(job.doubt is None for job in jobs)):
             return None
         stretch = history.latest_stretch(signature, jobs, signatures)
         if stretch is None:
-            return Base(self.base, seen=any(history.has(signature, j, signatures) for j in jobs))
+            return Base(self.base, seen=seen)
         first_bad, fix = stretch.jobs[-1].run, stretch.ended_by.run if stretch.ended_by else None
+        began = stretch.jobs[-1] is not jobs[-1] or self._history_is_whole
         return Base(
             self.base,
             seen=True,
             streak=len(stretch.jobs),
-            first_bad=first_bad.sha,
+            first_bad=first_bad.sha if began else None,
             fixed_by=fix.sha if fix else None,
             tested_while_broken=fix is not None and await self._tested_between(first_bad, fix),
         )
@@ -110,14 +134,15 @@ class Witness:
                 jobs = await repo.jobs.on_branch(
                     self.base, job.run.workflow, job.job.name, BASE_JOBS
                 )
-            # A PR is no witness for itself, nor a commit of the base for the ones before it.
+            self._history_is_whole = len(jobs) < BASE_JOBS
+            # A PR is no witness for itself, even once merged; nor is a commit for earlier ones.
             own = {job.run.sha}.union(*[await repo.pulls.heads(p.number) for p in self.pulls])
             jobs = [
                 other
                 for other in jobs
                 if other.run.sha not in own
                 and (other.passed or other.examined)
-                and (self.pulls or other.order < job.order)
+                and (any(pull.open for pull in self.pulls) or other.order < job.order)
             ]
             self._history = jobs, await repo.sightings.signatures(jobs)
         return self._history
@@ -131,6 +156,13 @@ class Witness:
         return await api.contains(run.sha, fix.sha) is False and bool(
             await api.contains(run.sha, first_bad.sha)
         )
+
+
+async def sources_of(repo: Repo, seen: Sequence[Seen]) -> set[int | str]:
+    """The PRs and the bases that had a failure, each independent of the others."""
+    sightings = [each.sighting for each in seen]
+    pulls = await repo.pulls.origins({each.pull for each in sightings if each.pull})
+    return {*pulls, *(each.base for each in sightings if each.base and not each.pull)}
 
 
 async def pulls_hit_around(repo: Repo, sighting: Sighting) -> set[int]:

@@ -57,6 +57,8 @@ def _doubted(job: Execution, doubt: str) -> Examination:
 
 
 async def _record(repo: Repo, job: Execution, found: Examination, *, awaited: bool) -> None:
+    if found.job.outcome is Outcome.RUNNING:
+        return
     reading = found.reading if found.job.outcome is Outcome.FAILED else Reading()
     if found.job.outcome is Outcome.FAILED and not (reading.failures or reading.doubt):
         reading = replace(reading, doubt="no failure was found in the job's output")
@@ -69,6 +71,8 @@ async def _record(repo: Repo, job: Execution, found: Examination, *, awaited: bo
         doubt=reading.doubt and redact(reading.doubt),
         awaited=awaited,
     )
+    if job.run.outcome is Outcome.RUNNING and found.run.outcome is not Outcome.RUNNING:
+        await record_run(repo, found.run)
     await results_changed(repo, found.run, [job.job.name])
 
 

@@ -21,11 +21,11 @@ from bot.text.rendering import phrase
 from bot.workflows import authoring, following
 from bot.workflows.context import Repo
 from bot.workflows.dossiers import dossier
-from bot.workflows.evidence import contains_fix, edited_files
+from bot.workflows.evidence import contains_fix, edited_files, sources_of
 from bot.workflows.posting import say_once
 
 CODEOWNERS_PATHS = (".github/CODEOWNERS", "CODEOWNERS", "docs/CODEOWNERS")
-BASE_JOBS = 500
+JOBS_IN_WINDOW = 500  # of one check on a base, at most
 
 
 async def consider_filing(repo: Repo, cause_key: str) -> datetime | None:
@@ -41,7 +41,7 @@ async def consider_filing(repo: Repo, cause_key: str) -> datetime | None:
         if _confirms(home, match, await _provers(repo, homeless)) or await deserves_issue(
             repo, seen
         ):
-            await teach(repo, home, lessons_from(homeless, among=seen))
+            await teach(repo, home, await _lessons_from(repo, homeless, among=seen))
         return None
 
     seen = await _since_closing(repo, home, seen) if home else seen
@@ -52,8 +52,7 @@ async def consider_filing(repo: Repo, cause_key: str) -> datetime | None:
     elif later := await authoring.wait_for_room(repo):
         return later
     else:
-        follows = home.number if home and home.state is not IssueState.DELETED else None
-        await file_issue(repo, seen, lessons_from(seen, among=seen), predecessor=follows)
+        await file_issue(repo, seen, await _lessons_from(repo, seen, among=seen), after=home)
     return None
 
 
@@ -78,7 +77,7 @@ async def find_home(
     catalog = await repo.catalog()
     samples = {(each.sighting.signature_key, each.execution.job.name): each for each in seen}
     matches = {key: catalog.match(each.sighting.failure, key[1]) for key, each in samples.items()}
-    is_open = {number: not entry.rank for number, entry in catalog.entries.items()}
+    is_open = {number: entry.is_open for number, entry in catalog.entries.items()}
     covered = {key for key, m in matches.items() if m and is_sure(m) and is_open[m.issue]}
     homeless = [e for e in seen if (e.sighting.signature_key, e.execution.job.name) not in covered]
 
@@ -101,7 +100,7 @@ async def deserves_issue(repo: Repo, seen: Sequence[Seen]) -> bool:
     if not seen:
         return False
     sightings = [each.sighting for each in seen]
-    pulls = {sighting.pull for sighting in sightings} - {None}
+    pulls = await repo.pulls.origins({sighting.pull for sighting in sightings if sighting.pull})
     case = Case(
         kind=sightings[0].failure.kind,
         proven=any(sighting.proven for sighting in sightings),
@@ -114,9 +113,9 @@ async def deserves_issue(repo: Repo, seen: Sequence[Seen]) -> bool:
     return lifecycle.should_file(case, repo.settings.thresholds)
 
 
-def lessons_from(seen: Sequence[Seen], *, among: Sequence[Seen]) -> list[Lesson]:
+async def _lessons_from(repo: Repo, seen: Sequence[Seen], *, among: Sequence[Seen]) -> list[Lesson]:
     """The signatures that have earned it: by proof, or by striking a base or several PRs."""
-    sources = {each.sighting.base or each.sighting.pull for each in among}
+    sources = await sources_of(repo, among)
     only = sources.pop() if len(sources) == 1 else None
     pulls = defaultdict(set)
     for each in seen:
@@ -137,11 +136,12 @@ async def teach(repo: Repo, issue: Issue, lessons: Sequence[Lesson]) -> None:
 
 
 async def file_issue(
-    repo: Repo, seen: Sequence[Seen], lessons: Sequence[Lesson], *, predecessor: int | None = None
+    repo: Repo, seen: Sequence[Seen], lessons: Sequence[Lesson], *, after: Issue | None
 ) -> Issue | None:
     if not lessons:
         return None
     facts = await dossier(repo, seen, None)
+    predecessor = after.number if after and after.state is not IssueState.DELETED else None
     memory = Memory(
         lessons=Memory().taught(lessons), first_seen=facts.first_seen, predecessor=predecessor
     )
@@ -179,18 +179,19 @@ async def _proven_by_bystander(repo: Repo, seen: Sequence[Seen]) -> bool:
 
 
 async def _base_episodes(repo: Repo, seen: Sequence[Seen]) -> int:
-    """On the base that has most. A commit that fails in several checks is one sighting."""
-    failures = defaultdict(set)
+    """On the base that has most."""
+    failures = defaultdict(list)
+    passes: dict[str, list[tuple[datetime, str]]] = defaultdict(list)
+    checks = set()
     for each in seen:
         if base := each.sighting.base:
-            run = each.execution.run
-            failures[base, run.workflow, each.execution.job.name].add(run.created_at)
-    starts: dict[str, set[datetime]] = defaultdict(set)
-    for (base, workflow, name), times in failures.items():
-        jobs = await repo.jobs.on_branch(base, workflow, name, BASE_JOBS)
-        passes = [job.run.created_at for job in jobs if job.passed]
-        starts[base] |= lifecycle.episodes(times, passes)
-    return max(map(len, starts.values()), default=0)
+            run, name = each.execution.run, each.execution.job.name
+            failures[base].append((run.created_at, f"{run.workflow} / {name}"))
+            checks.add((base, run.workflow, name))
+    for base, workflow, name in checks:
+        jobs = await repo.jobs.on_branch(base, workflow, name, JOBS_IN_WINDOW)
+        passes[base] += [(job.run.created_at, f"{workflow} / {name}") for job in jobs if job.passed]
+    return max((lifecycle.episodes(failures[base], passes[base]) for base in failures), default=0)
 
 
 async def _since_closing(repo: Repo, issue: Issue, seen: Sequence[Seen]) -> list[Seen]:
@@ -222,7 +223,7 @@ async def _reopen(repo: Repo, issue: Issue, seen: Sequence[Seen]) -> None:
     after_fix = issue.state is IssueState.FIXED
     text = phrase("news", "returned", job=job.name, url=job.url, after_fix=after_fix)
     await say_once(repo, issue.number, f"returned-{issue.closed_at:%Y%m%d%H%M%S}", text)
-    await teach(repo, issue, lessons_from(seen, among=seen))
+    await teach(repo, issue, await _lessons_from(repo, seen, among=seen))
     await authoring.reopen(repo, issue)
 
 

@@ -7,6 +7,7 @@ from typing import Any
 from bot import github
 from bot.github import Comment, Gone, Moved, NotFound, Role
 from bot.policy.closing import duplicated_issue
+from bot.policy.digests import digest
 from bot.policy.lifecycle import WINDOW
 from bot.policy.settings import QUARANTINE_LABEL
 from bot.policy.verdicts import IssueState
@@ -16,7 +17,7 @@ from bot.text.markers import Memory, Purpose
 from bot.text.redaction import redact
 from bot.text.rendering import phrase
 from bot.workflows.context import Repo
-from bot.workflows.posting import digest, say_once
+from bot.workflows.posting import say_once
 from bot.workflows.tasks import Chore
 
 MAX_COMMENTS = 100  # read on one issue: the first half of these, and the last
@@ -25,7 +26,7 @@ LABELLED, QUARANTINED, EDITED, LINKED = "labelled", "quarantined", "edited", "li
 
 async def is_followed(repo: Repo, issue: github.Issue) -> bool:
     return (
-        any(_marks(repo, label) for label in issue.labels)
+        any(repo.settings.follows(label) for label in issue.labels)
         or issue.user.login == await repo.bot.login()
         or await repo.issues.get(issue.number) is not None
     )
@@ -38,9 +39,18 @@ async def endorse(repo: Repo, issue: github.Issue, login: str, act: str, at: dat
 
 async def labelled(repo: Repo, issue: github.Issue, login: str, label: str) -> None:
     """Labelling an issue as something else, such as `needs-info`, vouches for nothing."""
-    if _marks(repo, label):
+    if repo.settings.follows(label):
         act = QUARANTINED if label.casefold() == QUARANTINE_LABEL else LABELLED
         await endorse(repo, issue, login, act, issue.updated_at)
+
+
+async def edited(repo: Repo, issue: github.Issue, login: str, *, old_title: str | None) -> None:
+    """`old_title` is given if nothing else changed. Such an edit vets no body that was unvetted."""
+    if old_title is not None:
+        before = digest(old_title, issue.body)
+        if not any(voucher.digest == before for voucher in await _vouchers(repo, issue)):
+            return
+    await endorse(repo, issue, login, EDITED, issue.updated_at)
 
 
 async def read_issue(repo: Repo, subject: str) -> None:
@@ -81,7 +91,9 @@ async def read(repo: Repo, issue: github.Issue, *, linked: bool = False) -> Issu
     stored = await repo.issues.get(issue.number)
     comments = await repo.api.comments(issue.number) if issue.comments else []
     facts = await _facts(repo, issue, stored, comments, linked=linked)
-    posts = await _posts(repo, issue, comments, own=facts["own"]) if facts["known"] else ()
+    # One that was only linked to may be about a real bug too, so its own traces excuse nothing.
+    is_flake = facts["known"] and (facts["own"] or any(map(repo.settings.follows, issue.labels)))
+    posts = await _posts(repo, issue, comments, own=facts["own"]) if is_flake else ()
     original = await _original(repo, issue, comments) if facts["known"] else None
     if original:
         facts["state"] = IssueState.DECLINED
@@ -127,10 +139,6 @@ async def _save(repo: Repo, number: int, **values: Any) -> None:
     await repo.issues.save(number, **values)
 
 
-def _marks(repo: Repo, label: str) -> bool:
-    return repo.settings.marks_flakes(label) or label.casefold() == QUARANTINE_LABEL
-
-
 def _text_digest(issue: github.Issue) -> str:
     return digest(issue.title, issue.body)
 
@@ -159,7 +167,7 @@ async def _facts(
     knows = stored is not None and (stored.memory != Memory() or stored.bump_digest is not None)
     memory = stored.memory if stored and knows else marked or Memory()
     memory = memory.model_copy(update={"linked": memory.linked or linked})
-    labelled = any(_marks(repo, label) for label in issue.labels)
+    labelled = any(repo.settings.follows(label) for label in issue.labels)
     facts = {
         "title": redact(issue.title),
         "author": issue.user.login,
@@ -214,7 +222,7 @@ async def _vouchers(repo: Repo, issue: github.Issue) -> list[Endorsement]:
     if not await repo.issues.endorsements(issue.number):
         # It was labelled before flakebot was there to see, so its text counts as it is found.
         for event in await repo.api.issue_events(issue.number):
-            if event.event == "labeled" and event.label and _marks(repo, event.label):
+            if event.event == "labeled" and event.label and repo.settings.follows(event.label):
                 await endorse(repo, issue, event.actor.login, LABELLED, event.created_at)
     endorsements = await repo.issues.endorsements(issue.number)
     return [each for each in endorsements if await _may_triage(repo, each.login)]

@@ -2,7 +2,6 @@
 
 import logging
 from collections.abc import Callable
-from hashlib import sha256
 
 from bot.github import Comment, Forbidden, Gone, Moved, NotFound
 from bot.text import markers
@@ -11,10 +10,6 @@ from bot.workflows.context import Repo
 log = logging.getLogger(__name__)
 
 VANISHED = (NotFound, Gone, Moved)
-
-
-def digest(*parts: object) -> str:
-    return sha256(repr(parts).encode()).hexdigest()[:24]
 
 
 async def find_comment(repo: Repo, number: int, is_it: Callable[[str], object]) -> Comment | None:

@@ -5,10 +5,10 @@ Each function stores first and looks afterwards, so of two that race, one sees t
 
 import json
 from collections.abc import Iterable
+from datetime import datetime
 
 from bot import github
-from bot.ci import Provider, Report, job_from, report_from_check_run, report_from_status, run_from
-from bot.ci.actions.provider import APP_SLUG
+from bot.ci import Provider, Report, report_from_check_run
 from bot.policy.closing import closed_issues
 from bot.policy.jobs import Execution, Job, Outcome, Run
 from bot.policy.lifecycle import WINDOW
@@ -24,6 +24,7 @@ async def record_pull(repo: Repo, pull: github.PullRequest) -> None:
         author=pull.user.login,
         open=pull.state == "open",
         base=pull.base.ref,
+        head=pull.head.label or f"#{pull.number}",
         closes=closed_issues(f"{pull.title}\n{pull.body}", repo.record.full_name),
     )
 
@@ -43,8 +44,8 @@ async def record_run(repo: Repo, run: Run) -> None:
         names = {e.job.name for e in await repo.jobs.on_commit(run.sha) if e.run.key == run.key}
     await results_changed(repo, run, names)
     if run.outcome is not Outcome.RUNNING:
-        for execution in await repo.jobs.awaited(run.key):
-            await ask_to_examine(repo, execution.id, execution.job, occasion=f"end{run.attempt}")
+        for execution in await repo.jobs.awaited(run.key):  # a build's stages each report an end
+            await ask_to_examine(repo, execution.id, execution.job, occasion=repo.now())
         for pull in await repo.pulls.with_head(run.sha):
             await _resume_retests(repo, pull.number)
 
@@ -53,6 +54,8 @@ async def record_job(repo: Repo, job: Job) -> None:
     job_id = await repo.jobs.record_job(job)
     if job.outcome in (Outcome.FAILED, Outcome.CANCELLED):
         await ask_to_examine(repo, job_id, job)
+    elif job.may_have_ended:
+        await ask_to_examine(repo, job_id, job, occasion=job.completed_at)
     if run := await repo.jobs.run(job.run_key):
         if job.outcome is Outcome.RUNNING:
             await repo.jobs.drop_placeholders(run)
@@ -61,7 +64,7 @@ async def record_job(repo: Repo, job: Job) -> None:
 
 async def record_report(repo: Repo, report: Report) -> None:
     """A commit status, or a check run."""
-    for run, job in await _provider_of(repo, report).find_jobs(repo.api, report):
+    for run, job in await provider_of(repo, report).find_jobs(repo.api, report):
         await record_run(repo, run)
         await record_job(repo, job)
 
@@ -94,50 +97,14 @@ async def find_job(repo: Repo, check: github.CheckRun) -> Execution | None:
     return next((job for job in jobs if job.job.completed_at == check.completed_at), None)
 
 
-async def catch_up(repo: Repo, sha: str) -> None:
-    """Asks GitHub for a commit's results, of which flakebot may not have heard."""
-    recorded = await repo.jobs.on_commit(sha)
-    await _catch_up_on_actions(repo, sha, recorded)
-
-    default = repo.record.default_branch
-    reports = [report_from_status(status, default) for status in await repo.api.statuses(sha)]
-    reports += [
-        report_from_check_run(check, default)
-        async for check in repo.api.check_runs(sha)
-        if check.app is None or check.app.slug != APP_SLUG
-    ]
-    for report in reports:
-        for run, job in await _provider_of(repo, report).find_jobs(repo.api, report):
-            if not any(e.job.key == job.key and _has_heard(e.job, job) for e in recorded):
-                await record_run(repo, run)
-                await record_job(repo, job)
-
-
-async def _catch_up_on_actions(repo: Repo, sha: str, recorded: Iterable[Execution]) -> None:
-    runs = {(run.key, run.attempt, run.outcome) for run in await repo.jobs.runs_on(sha)}
-    jobs = {(e.job.key, e.last_attempt) for e in recorded}
-    async for listed in repo.api.runs(head_sha=sha):
-        run = run_from(listed, repo.id)
-        news = (run.key, run.attempt, run.outcome) not in runs
-        if news:
-            await record_run(repo, run)
-        if news or run.outcome is not Outcome.PASSED:
-            for job in map(job_from, await repo.api.jobs(listed.id)):
-                if (job.key, job.attempt) not in jobs:
-                    await record_job(repo, job)
-
-
-def _has_heard(recorded: Job, reported: Job) -> bool:
-    return recorded.outcome in (reported.outcome, Outcome.FAILED) or (
-        reported.outcome is Outcome.RUNNING
-    )
-
-
-def _provider_of(repo: Repo, report: Report) -> Provider:
+def provider_of(repo: Repo, report: Report) -> Provider:
     return next(provider for provider in repo.bot.providers if provider.claims(report))
 
 
-async def ask_to_examine(repo: Repo, job_id: int, job: Job, *, occasion: str = "") -> None:
+async def ask_to_examine(
+    repo: Repo, job_id: int, job: Job, *, occasion: datetime | None = None
+) -> None:
+    """A job is examined once for each occasion."""
     if not repo.settings.ignores(job.name):
         task = Task(
             "examine",

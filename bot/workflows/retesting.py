@@ -16,9 +16,10 @@ from bot.policy.orders import Order, Verb
 from bot.policy.verdicts import job_verdict
 from bot.store.tables import Pull, Request, Sighting
 from bot.workflows.answers import Answer, Later, refusal, reply
-from bot.workflows.commenting import results_of
+from bot.workflows.catching_up import catch_up
 from bot.workflows.context import Repo
-from bot.workflows.recording import catch_up, record_pull
+from bot.workflows.recording import record_pull
+from bot.workflows.results import results_of
 from bot.workflows.tasks import Chore
 
 SHORTEST_WAIT, LONGEST_WAIT = timedelta(seconds=10), timedelta(minutes=5)
@@ -38,7 +39,7 @@ async def retest(repo: Repo, request: Request) -> Answer | Later:
 
     await catch_up(repo, pull.head_sha)
     checks = standing(await repo.jobs.on_commit(pull.head_sha))
-    failed, pattern = checks.failed + checks.unfinished, request.order.argument
+    failed, pattern = checks.to_rerun, request.order.argument
     wanted = [job for job in failed if picks(pattern, job.job.name)]
     if request.sha is None:
         if not wanted:
@@ -77,7 +78,9 @@ async def _retry(repo: Repo, pull: Pull, key: str, jobs: Sequence[Execution]) ->
     checks = results.standing
     if checks.running or results.being_read or results.ignored or not results.failures:
         return None
-    due = checks.failed + checks.unfinished
+    if any(job.awaited for job in checks.unfinished):  # it may have timed out
+        return None
+    due = checks.to_rerun
     if any(job.historic or repo.settings.never_flaky(job.job.name) for job in checks.failed):
         return None
     earlier = [r for r in await repo.requests.on(pull.number) if r.sha == pull.head_sha]
@@ -95,6 +98,8 @@ async def _retry(repo: Repo, pull: Pull, key: str, jobs: Sequence[Execution]) ->
     if not retries.should_retry(candidate):
         only_the_outage = retries.should_retry(replace(candidate, pulls_hit_lately=0))
         return repo.now() + retries.OUTAGE_WINDOW if only_the_outage else None
+    if await catch_up(repo, pull.head_sha):  # a missed failure would be rerun with the rest
+        return repo.now()
     await repo.requests.add(
         key,
         number=pull.number,
@@ -119,7 +124,7 @@ async def _experience(repo: Repo, sightings: Sequence[Sighting]) -> dict[str, An
         ],
         "pulls_hit_lately": max(
             [
-                len(await store.pulls_hit(cause, now - retries.OUTAGE_WINDOW, now + GIVE_UP_AFTER))
+                len(await store.pulls_hit(cause, now - retries.OUTAGE_WINDOW))
                 for cause in {sighting.cause_key for sighting in sightings}
             ],
             default=0,

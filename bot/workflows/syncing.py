@@ -6,7 +6,6 @@ from datetime import datetime, timedelta
 
 from bot import github
 from bot.github import Forbidden, Gone, NotFound
-from bot.policy.settings import QUARANTINE_LABEL
 from bot.policy.verdicts import IssueState
 from bot.workflows import following
 from bot.workflows.configuring import load_settings
@@ -72,11 +71,7 @@ async def _read_unread(repo: Repo, limit: int) -> None:
 
 async def _list_everything(repo: Repo) -> None:
     """An issue that a listing leaves out is asked for by number, never taken to be gone."""
-    labels = [
-        label
-        for label in await repo.api.labels()
-        if repo.settings.marks_flakes(label) or label.casefold() == QUARANTINE_LABEL
-    ]
+    labels = filter(repo.settings.follows, await repo.api.labels())
     listings = [_issues(repo, label=label) for label in labels]
     listed = set()
     for listing in (*listings, _issues(repo, creator=await repo.bot.login())):

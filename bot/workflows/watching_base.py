@@ -6,7 +6,7 @@ from datetime import datetime
 
 from bot.policy import history
 from bot.policy.jobs import Execution
-from bot.policy.lifecycle import WINDOW
+from bot.policy.lifecycle import REOPEN_WITHIN, WINDOW
 from bot.policy.settings import BROKEN_LABEL
 from bot.policy.verdicts import RUNNING_STREAK, IssueState
 from bot.store.tables import Effect, Issue, Sighting
@@ -56,11 +56,13 @@ async def _file_if_lasting(
         return None
     first_bad = jobs[length - 1]
     # One that a person closed during this very break is not filed again.
-    closed = await _breaks(repo, branch, since=first_bad.ended_at)
-    for issue in await _breaks(repo, branch) + closed:
+    began = first_bad.ended_at if length < len(jobs) else repo.now() - REOPEN_WITHIN
+    for issue in await _breaks(repo, branch) + await _breaks(repo, branch, since=began):
+        if not any(_has_cause(issue, each) for _, each in streaks):
+            continue
         if check in issue.memory.checks:
             return None
-        if issue.state is IssueState.OPEN and _has_cause(issue, sighting):
+        if issue.state is IssueState.OPEN:
             await _set_checks(repo, issue, {*issue.memory.checks, check})
             return None
     if later := await authoring.wait_for_room(repo):

@@ -48,6 +48,10 @@ def _spoken_lines(comment: str) -> Iterator[str]:
 
 def _order(text: str) -> Order | None:
     word, _, rest = " ".join(_COURTESY.sub("", text).split()).partition(" ")
+    if not word and "thank" in text.lower():
+        return None
+    if word.endswith(",") and word[:-1].lower() in retest.WORDS:
+        rest = ""  # "retest, this looks flaky"
     word, rest = word.lower().rstrip(",.:?"), rest.replace("`", "").strip("\"'“”")
     if parse := _COMMANDS.get(word or "help"):
         order: Order = parse(word, rest)

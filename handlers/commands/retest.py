@@ -7,7 +7,7 @@ from bot.policy.orders import Order, Verb
 WORDS = ("retest", "rerun", "retry", "re-test", "re-run")
 
 _EVERYTHING = re.compile(
-    r"(?:(?:this|it|all|the|failed|failing|pr|ci|checks?|jobs?|again|please)(?:\s+|$))*", re.I
+    r"(?:(?:this|it|all|the|failed|failing|pr|ci|checks?|jobs?|tests|again|please)(?:\s+|$))*", re.I
 )
 
 

@@ -2,6 +2,7 @@
 
 from gidgethub.routing import Router
 from gidgethub.sansio import Event
+from pydantic import AliasPath, Field
 
 from bot.github import Issue
 from bot.github.models import Label
@@ -16,6 +17,8 @@ router = Router()
 class Payload(RepositoryEvent):
     issue: Issue
     label: Label | None = None
+    old_title: str | None = Field(None, validation_alias=AliasPath("changes", "title", "from"))
+    old_body: str | None = Field(None, validation_alias=AliasPath("changes", "body", "from"))
 
 
 @router.register("issues", action="opened")
@@ -37,5 +40,6 @@ async def issue_changed(event: Event, bot: Bot) -> None:
     if payload.action == "labeled" and payload.label:
         await following.labelled(repo, issue, sender, payload.label.name)
     elif payload.action == "edited":
-        await following.endorse(repo, issue, sender, following.EDITED, issue.updated_at)
+        old_title = payload.old_title if payload.old_body is None else None
+        await following.edited(repo, issue, sender, old_title=old_title)
     await repo.mark(Chore.READ_ISSUE, issue.number)

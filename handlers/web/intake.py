@@ -46,7 +46,7 @@ async def _receive(site: Site, request: web.Request, delivery_id: str) -> bool:
     if secret is None:
         raise web.HTTPServiceUnavailable(text="FLAKEBOT_WEBHOOK_SECRET is not set")
     if site.service is None:
-        raise web.HTTPServiceUnavailable(text="FLAKEBOT_APP_ID is not set")
+        raise web.HTTPServiceUnavailable(text="the app has not been set up yet")
     if (request.content_length or 0) > MAX_BODY:
         raise web.HTTPRequestEntityTooLarge(MAX_BODY, request.content_length or 0)
     body = await request.read()

@@ -1,7 +1,6 @@
 """Hands the sandbox's webhooks to the providers, as the app does."""
 
 from bot.ci import CheckRun, Status, report_from_check_run, report_from_status
-from bot.policy.jobs import Outcome
 
 
 class Inbox:
@@ -31,9 +30,9 @@ class Inbox:
         return found
 
     async def ended(self):
-        """The jobs that have newly ended, once each."""
+        """The jobs that are newly said to have ended, once each."""
         jobs = await self.jobs()
-        return list({j.key: (r, j) for r, j in jobs if j.outcome is not Outcome.RUNNING}.values())
+        return list({job.key: (run, job) for run, job in jobs if job.completed_at}.values())
 
     async def examine(self, run, job):
         return await self.provider(run).examine(self.client, run, job)

@@ -54,7 +54,8 @@ async def test_every_report_of_a_build_is_one_job_and_one_check(sandbox, inbox, 
     for target in targets:
         await repo.run(target, {"unit": passed()}, ci=ci, reports="both", link=LINKS[ci][link])
         found = await inbox.jobs()
-        assert [job.outcome for _, job in found] == [Outcome.RUNNING] * 2 + [Outcome.PASSED] * 2
+        passes = [job.outcome is Outcome.PASSED or job.may_have_ended for _, job in found]
+        assert passes == [False, False, True, True]
         assert len({(run.key, job.key, run.event, run.branch) for run, job in found}) == 1
         checks |= {(run.workflow, job.name) for run, job in found}
         branches.append(found[0][0].branch)

@@ -17,6 +17,8 @@ def orders(comment):
         ("@flakebot retest this please", RETEST),
         ("@flakebot retest please", RETEST),
         ("@FlakeBot, please RERUN the failed jobs. Thanks!", RETEST),
+        ("@flakebot retest failed tests", RETEST),
+        ("@flakebot retest, this looks flaky", RETEST),
         ("@acme-flakes retry", RETEST),
         ("@acme-flakes[bot] retry", RETEST),
         ("That looks unrelated.\r\n\r\n@flakebot retest\r\n", RETEST),
@@ -54,6 +56,7 @@ def test_a_command(comment, order):
         "You can say @flakebot retest here.",
         "@flakebot-staging retest",
         "@flakebot was right about this one",
+        "@flakebot thanks!",
     ],
 )
 def test_no_command(comment):

@@ -182,11 +182,7 @@ async def test_a_transferred_issue_is_reported_and_not_written_to(sandbox, clien
     with pytest.raises(Moved):
         await client.issue(issue.number)
     found = await client.issue(issue.number, follow=True)
-    assert (found.repository_name, found.number, found.comments) == (
-        "acme/tracker",
-        moved.number,
-        0,
-    )
+    assert (found.html_url, found.comments) == (moved.html_url, 0)
 
 
 async def test_the_token_follows_no_link_or_redirect_to_another_host(sandbox, session):

@@ -91,3 +91,9 @@ def test_a_failed_check_does_not_hide_a_later_error():
 def test_checks_in_a_step_too_long_to_search_are_a_doubt():
     log = f"[-] adds the tax\n{CHATTER * 1500}[-] rounds down\nExited with code 1\n"
     assert read_log([log.encode()]).doubt == "only the last 1 MiB of a step was searched"
+
+
+@pytest.mark.parametrize("script", ["exit 1", "\n".join(["make"] * 200)], ids=["short", "long"])
+def test_a_silent_step_is_not_explained_by_its_own_header(script):
+    header = f"##[group]Run make\n{script}\nshell: /usr/bin/bash -e {{0}}\n##[endgroup]"
+    assert [each.message for each in failures(header)] == ["Process completed with exit code 1."]

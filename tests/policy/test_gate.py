@@ -160,3 +160,8 @@ def test_no_more_is_let_through_than_can_be_reported():
     held = [quarantine(flake, issue) for issue, flake in enumerate(flakes)]
     assert objection(rule(failures(*flakes[:MAX_ISSUES]), held, NOW)) is None
     assert "more than 20" in objection(rule(failures(*flakes), held, NOW))
+
+
+def test_the_same_cause_in_another_test_is_not_let_through():
+    rulings = rule(failures(FLAKE, ("test_kv_push", *FLAKE[1:])), [quarantine(FLAKE)], NOW)
+    assert objection(rulings) == "1 failure is not quarantined"

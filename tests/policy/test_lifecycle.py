@@ -38,10 +38,15 @@ def test_what_is_filed(case, expected):
     assert lifecycle.should_file(case, Thresholds()) is expected
 
 
-def test_failures_with_no_pass_between_are_one_episode():
-    failures = [ago(days=n) for n in (9, 8, 5, 4, 1)]
-    passes = [ago(days=n) for n in (10, 6, 3, 2)]
-    assert lifecycle.episodes(failures, passes) == {ago(days=9), ago(days=5), ago(days=1)}
+@pytest.mark.parametrize(
+    ("results", "episodes"),
+    [("aAAaAAaaA", 3), ("ABC", 1), ("ABaAbB", 1), ("AaBbCc", 3), ("AbAbA", 1), ("abc", 0)],
+)
+def test_a_failure_comes_anew_only_after_its_checks_have_passed(results, episodes):
+    """A letter is a check's result, and a capital one its failure."""
+    timed = [(NOW + timedelta(hours=n), letter) for n, letter in enumerate(results)]
+    failures = [(at, letter.lower()) for at, letter in timed if letter.isupper()]
+    assert lifecycle.episodes(failures, [each for each in timed if each[1].islower()]) == episodes
 
 
 def test_the_hourly_cap_has_room_when_its_oldest_issue_is_an_hour_old():

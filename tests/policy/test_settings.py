@@ -53,6 +53,12 @@ def test_every_key_is_optional(data):
         (b"labels:\n\t- flaky", "line 2: found character '\\t'"),
         (b"\nignored_jobs: *nightly", "line 2: found undefined alias 'nightly'; put a pattern"),
         (b"- retries", "line 1: expected keys and values"),
+        (b"thresholds:\n\tquiet_days: 3", "indent with spaces, not tabs"),
+        ("issues: true\nretries:\xa0true\n".encode(), "has a no-break space"),
+        (
+            b"retires: true\nissues: 7",
+            "did you mean retries?\nline 2: issues",
+        ),
         (b"\nlabels: [f\xfcr]", "line 2: not UTF-8"),
         (b"labels: !!python/object:os.system x", "line 1: could not determine a constructor"),
         (b"labels: " + b"[" * 5000, "this is not YAML that can be read"),

@@ -8,7 +8,18 @@ import pytest
 from bot.sandbox import failed, passed, running, timed_out
 from bot.store.figures import EVER
 from bot.workflows import history
-from tests.story import BUG, FLAKE, RACE, fails, filed, flakes, report, verdicts
+from tests.story import (
+    BUG,
+    FLAKE,
+    RACE,
+    failing_pull,
+    fails,
+    filed,
+    flakes,
+    on_main,
+    report,
+    verdicts,
+)
 
 
 @pytest.fixture
@@ -27,19 +38,6 @@ def install(stage, repo):
     return install
 
 
-async def failing_pull(stage, repo, failure):
-    pull = await repo.open_pull()
-    await repo.run(pull, {"unit": fails(failure)})
-    await stage.settle()
-    return pull
-
-
-async def on_main(repo, *results):
-    for result in results:
-        await repo.push()
-        await repo.run("main", {"unit": result})
-
-
 def job_listings(stage):
     return [each.path for each in stage.sandbox.requests if each.path.endswith("/jobs")]
 
@@ -49,7 +47,7 @@ async def test_history_alone_writes_nothing(stage, repo, install):
     await report(repo)
     await flakes(stage, repo, "main", RACE)
     await flakes(stage, repo, "main", FLAKE, workflow="Nightly")
-    await on_main(repo, fails(BUG), fails(BUG), fails(BUG))
+    await on_main(stage, repo, fails(BUG), fails(BUG), fails(BUG))
     await failing_pull(stage, repo, FLAKE)
     learned = await install()
     await stage.wait(days=2)  # past the daily look at every issue
@@ -58,7 +56,7 @@ async def test_history_alone_writes_nothing(stage, repo, install):
 
 
 async def test_the_first_verdict_knows_the_base(stage, repo, install):
-    await on_main(repo, passed(), fails(BUG))
+    await on_main(stage, repo, passed(), fails(BUG))
     await install()
     [(verdict, _)] = verdicts(await failing_pull(stage, repo, BUG))
     assert verdict == "Broken on base"
@@ -90,9 +88,9 @@ async def test_proof_on_an_earlier_head_of_a_merged_fork_counts_for_that_pr(stag
 
 async def test_it_reads_two_weeks_in_slices_and_each_run_once(stage, repo, install, monkeypatch):
     monkeypatch.setattr(history, "RUNS_IN_A_SLICE", 2)
-    await on_main(repo, passed())
+    await on_main(stage, repo, passed())
     await stage.wait(days=15)
-    await on_main(repo, *[passed()] * 5)
+    await on_main(stage, repo, *[passed()] * 5)
     learned = await install()
     assert await learned.jobs.count("ci.yml", "unit", EVER) == 5
     assert len(job_listings(stage)) == len(set(job_listings(stage))) == 5
@@ -111,7 +109,7 @@ async def test_runs_of_one_second_stay_in_one_slice(stage, repo, install, monkey
 async def test_it_leaves_the_rate_limit_to_live_events_and_outlasts_a_restart(stage, repo, install):
     other = await stage.sandbox.create_repository("acme/other")
     await stage.settle()
-    await on_main(repo, passed(), passed())
+    await on_main(stage, repo, passed(), passed())
     quota = other.installation.quota
     quota.used = quota.limit // 2
     learned = await install()
@@ -127,7 +125,7 @@ async def test_it_leaves_the_rate_limit_to_live_events_and_outlasts_a_restart(st
 
 
 async def test_a_slow_past_log_does_not_hold_up_a_live_verdict(stage, repo):
-    await on_main(repo, fails(RACE))
+    await on_main(stage, repo, fails(RACE))
     [past_job] = repo.jobs
     slow = f"/repos/acme/shop/actions/jobs/{past_job}/logs"
     stage.sandbox.faults.delay(f"GET {slow}", seconds=10)
@@ -143,7 +141,9 @@ async def test_a_slow_past_log_does_not_hold_up_a_live_verdict(stage, repo):
 
 async def test_logs_that_cannot_be_had_do_not_stop_it(stage, repo, install):
     await report(repo)
-    await on_main(repo, fails(FLAKE), failed(None), fails(BUG, log_expired=True), timed_out())
+    await on_main(
+        stage, repo, fails(FLAKE), failed(None), fails(BUG, log_expired=True), timed_out()
+    )
     stage.sandbox.faults.rate_limit("GET */jobs")
     stage.sandbox.faults.cut_logs()
     learned = await install()

@@ -8,7 +8,7 @@ from tests.story import (
     FLAKE,
     RACE,
     configure,
-    fails,
+    failing_pull,
     filed,
     flakes,
     report,
@@ -29,33 +29,27 @@ def command(stage):
     return command
 
 
-async def failing_pull(repo, *failures):
-    pull = await repo.open_pull()
-    await repo.run(pull, {"unit": fails(*failures)})
-    return pull
-
-
 def kinds(pull):
     return [verdict for verdict, _ in verdicts(pull)]
 
 
 async def test_link_and_unlink_are_remembered_and_open_prs_follow(stage, repo, command):
     issue = await repo.open_issue("Sessions share a basket", "", author="stranger")
-    here, there = await failing_pull(repo, RACE), await failing_pull(repo, RACE)
+    here, there = await failing_pull(stage, repo, RACE), await failing_pull(stage, repo, RACE)
     comment = await command(here, "link #1")
     assert (comment.reactions, said(here)) == (["+1"], [])
     assert kinds(here) == kinds(there) == ["Known flake"]
-    assert "**Seen 2 times**" in tracker(issue).body
+    assert "**Seen twice**" in tracker(issue).body
 
     await command(there, "unlink #1")
-    later = await failing_pull(repo, RACE)
+    later = await failing_pull(stage, repo, RACE)
     await stage.settle()
     assert kinds(here) == kinds(there) == kinds(later) == ["New"]
 
 
 async def test_unlink_overrules_the_issues_own_text(stage, repo, command):
     await report(repo)
-    pull = await failing_pull(repo, FLAKE, BUG)
+    pull = await failing_pull(stage, repo, FLAKE, BUG)
     await command(pull, "unlink #1")
     assert kinds(pull) == ["New", "New"]
     await command(pull, "link #1 replica")
@@ -63,7 +57,7 @@ async def test_unlink_overrules_the_issues_own_text(stage, repo, command):
 
 
 async def test_ambiguity_gets_a_question_whose_answers_work(stage, repo, command):
-    pull = await failing_pull(repo, BUG, RACE)
+    pull = await failing_pull(stage, repo, BUG, RACE)
     await command(pull, "file")
     assert said(pull)[0].splitlines() == [
         "Which failure do you mean?",
@@ -82,7 +76,7 @@ async def test_ambiguity_gets_a_question_whose_answers_work(stage, repo, command
 async def test_each_refusal_says_why(stage, repo, command):
     closed = await repo.open_issue("Old", "")
     await closed.close()
-    pull = await failing_pull(repo, BUG)
+    pull = await failing_pull(stage, repo, BUG)
     await command(pull, "link #1", author="contributor")
     for text in ("link #1", "link #99", "link #2", "link #1 nosuch", "unlink #1", "mute", "link"):
         await command(pull, text)
@@ -115,11 +109,11 @@ async def test_a_muted_issue_still_matches_and_catches_up_when_unmuted(stage, re
     (issue,) = filed(repo)
     await command(issue, "mute")
     edits = issue.edits
-    pull = await failing_pull(repo, RACE)
+    pull = await failing_pull(stage, repo, RACE)
     await stage.settle()
     assert (kinds(pull), issue.edits) == (["Known flake"], edits)
     await command(issue, "unmute")
-    assert "**Seen 2 times**" in issue.body
+    assert "**Seen twice**" in issue.body
 
 
 class TestSettings:
@@ -127,7 +121,7 @@ class TestSettings:
         await configure(stage, repo, "comments: false\nissues: false\n")
         await report(repo)
         stage.sandbox.requests.clear()
-        pull = await failing_pull(repo, FLAKE)
+        pull = await failing_pull(stage, repo, FLAKE)
         await flakes(stage, repo, "main")
         assert stage.sandbox.writes == []
 
@@ -137,7 +131,7 @@ class TestSettings:
     async def test_labels_can_be_chosen(self, stage, repo):
         await report(repo, FLAKE, labels=["flaky"])
         await report(repo, RACE, labels=["A-spurious"])
-        pull = await failing_pull(repo, FLAKE, RACE)
+        pull = await failing_pull(stage, repo, FLAKE, RACE)
         await configure(stage, repo, "labels: [a-spurious]")
         assert verdicts(pull) == [
             ("New", "Matches no known flake"),
@@ -147,7 +141,7 @@ class TestSettings:
     async def test_a_bad_file_keeps_the_last_good_one_and_its_author_is_told(self, stage, repo):
         await configure(stage, repo, "comments: false\n")
         await configure(stage, repo, "comments: true\nretrys: true\n")
-        pull = await failing_pull(repo, BUG)
+        pull = await failing_pull(stage, repo, BUG)
         await stage.wait(days=1)
         (issue,) = filed(repo)
         assert pull.comments == []

@@ -6,29 +6,25 @@ import pytest
 
 from bot.sandbox import Annotation, failed, passed
 from bot.text import markers
+from bot.workflows.evidence import BASE_JOBS
 from tests.story import (
     BUG,
     DISK_FULL,
     FLAKE,
     RACE,
     configure,
+    failing_pull,
     fails,
     filed,
     flakes,
     headline,
+    on_main,
     report,
     rows,
     said,
     tracker,
     verdicts,
 )
-
-
-async def on_main(stage, repo, *results):
-    for result in results:
-        await repo.push()
-        await repo.run("main", {"unit": result})
-    await stage.settle()
 
 
 @pytest.fixture
@@ -81,7 +77,7 @@ class TestFiling:
         await stage.settle()
         assert filed(repo) == []
         assert verdicts(pull)[0][0] == "Known flake"
-        assert "**Seen 2 times**" in tracker(issue).body
+        assert "**Seen twice**" in tracker(issue).body
 
     async def test_sixty_tests_on_twenty_prs_are_one_issue(self, stage, repo):
         storm = [
@@ -161,7 +157,7 @@ class TestBumping:
         assert issue.body.startswith("I am on it.\r\n\r\n<!-- flakebot:flake")
         assert issue.body.endswith(f"{markers.SECTION_END}\r\n\r\nNotes.")
         assert issue.body.count("## Description") == 1
-        assert "**Seen 2 times**" in issue.body
+        assert "**Seen twice**" in issue.body
 
     async def test_a_spike_and_a_new_platform_are_news_once(self, stage, repo, issue):
         await stage.wait(days=2)
@@ -188,7 +184,7 @@ class TestBumping:
         pull = await repo.open_pull()
         await repo.run(pull, {"unit": fails(RACE)})
         await stage.settle()
-        assert "**Seen 2 times**" in issue.body
+        assert "**Seen twice**" in issue.body
         assert f"/acme/store/pull/{pull.number})" in issue.body
 
     async def test_a_duplicate_is_followed(self, stage, repo, issue):
@@ -198,7 +194,7 @@ class TestBumping:
         await repo.run(pull, {"unit": fails(RACE)})
         await stage.settle()
         assert verdicts(pull)[0][1].startswith("#2: ")
-        assert "**Seen 2 times**" in tracker(original).body
+        assert "**Seen twice**" in tracker(original).body
         assert issue.state == "closed"
 
 
@@ -271,6 +267,25 @@ async def test_a_broken_base_gets_one_issue_that_closes_at_the_first_pass(stage,
     await stage.settle()
     assert issue.state == "closed"
     assert verdicts(pull) == [("New", "Matches no known flake")]
+
+
+async def test_a_second_break_gets_its_own_issue_and_a_closed_one_no_other(stage, repo):
+    await on_main(stage, repo, *[fails(BUG)] * 3)
+    await on_main(stage, repo, *[fails(RACE)] * 3)
+    _, second = filed(repo)
+    await second.close("not_planned")
+    await on_main(stage, repo, *[fails(RACE)] * BASE_JOBS)
+    assert len(filed(repo)) == 2
+    assert verdicts(await failing_pull(stage, repo, RACE)) == [
+        ("Broken on base", "Fails on `main` too; a retest is unlikely to help")
+    ]
+
+
+async def test_what_was_proved_in_silence_is_filed_once_issues_are_on(stage, repo):
+    await configure(stage, repo, "issues: false")
+    await flakes(stage, repo, "main")
+    await configure(stage, repo, "issues: true")
+    assert len(filed(repo)) == 1
 
 
 async def test_the_life_of_a_flake(stage, repo):

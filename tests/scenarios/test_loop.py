@@ -164,8 +164,8 @@ async def test_a_flake_on_the_base_is_filed_and_then_known(stage, repo):
     pull = await repo.open_pull()
     await repo.run(pull, {"unit": fails(RACE)})
     await stage.settle()
-    assert verdicts(pull) == [("Known flake", "#1: 2 times this week, passed 1 of 1 rerun")]
-    assert "**Seen 2 times**" in issue.body
+    assert verdicts(pull) == [("Known flake", "#1: twice this week, passed 1 of 1 rerun")]
+    assert "**Seen twice**" in issue.body
     assert issue.comments == []
 
 

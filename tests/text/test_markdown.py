@@ -37,14 +37,14 @@ def everything_written(text):
     judgements = [
         Judgement(Verdict.NEW, base=base),
         Judgement(Verdict.BROKEN_ON_BASE, base=base),
-        Judgement(Verdict.POSSIBLE_FLAKE, 1, None, (Doubt.EDITS_TRACE,), None, (text,), text),
+        Judgement(Verdict.POSSIBLE_FLAKE, 1, None, (Doubt.EDITS_TRACE,), None, (text,), text * 2),
     ]
     findings = [Finding(check, each, failure, signature_of(failure)) for each in judgements]
     findings.append(Finding(check, Judgement(Verdict.UNKNOWN), doubt=text))
     seen = [Occurrence(NOW, None, text, text, URL, None)]
     dossier = Dossier(failure, [text, "b"], seen, NOW, 5, 1, 1, [Trait(text, 0.1)], URL)
     return [
-        status_comment(Status("abc1234", findings, gates=[check], tolerated=[check])),
+        status_comment(Status("abc1234", findings, summary_jobs=[check], tolerated=[check])),
         flake_section(Memory(), dossier, own=True),
         broken_section(Memory(branch=text), failure, text, URL, "abc1234"),
         bad_settings_section(Memory(), text, ""),
@@ -94,7 +94,7 @@ def test_a_comment_fits_on_github_and_keeps_what_needs_attention():
     def finding(n, verdict):
         text = f"{chr(97 + n % 26) * (n // 26 + 3)} " + "é`" * 400
         failure = Failure(Kind.TEST, text, (1, 1), text, excerpt=f"{text}\n" * 50)
-        judgement = Judgement(verdict, issue=n + 1, issue_excerpt=failure.excerpt)
+        judgement = Judgement(verdict, issue=n + 1, issue_excerpt=failure.excerpt * 2)
         return Finding(Check(text, URL + "x" * 400), judgement, failure, signature_of(failure))
 
     flakes = [finding(n, Verdict.KNOWN_FLAKE) for n in range(200)]

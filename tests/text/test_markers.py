@@ -2,6 +2,8 @@ import base64
 import zlib
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from bot.logs import Kind
 from bot.matching import Signature
@@ -54,3 +56,12 @@ def test_a_full_memory_keeps_each_cause():
     kept = Memory().taught([*storm, rare])
     assert len(kept) == MAX_LESSONS
     assert rare in kept
+
+
+@given(st.lists(st.tuples(st.integers(0, 3), st.integers(0, 25)), min_size=21, max_size=60))
+def test_teaching_the_same_again_changes_nothing(pairs):
+    """Or else each bump of a full issue would call for another."""
+    lessons = [lesson(f"test_{'x' * test}", f"replica {'y' * n} lagged") for test, n in pairs]
+    memory = Memory(lessons=Memory().taught(lessons[:10]))
+    once = Memory(lessons=memory.taught(lessons))
+    assert once.taught(lessons) == once.lessons

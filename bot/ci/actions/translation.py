@@ -2,8 +2,9 @@
 
 from typing import NamedTuple, Self
 
-from bot.ci.reports import digest, mind_merge_queue, outcome_of, web_link
+from bot.ci.reports import mind_merge_queue, outcome_of, web_link
 from bot.github import WorkflowJob, WorkflowRun
+from bot.policy.digests import digest
 from bot.policy.jobs import Job, Outcome, Run
 
 NAME = "actions"
@@ -48,8 +49,8 @@ def run_from(run: WorkflowRun, repository_id: int) -> Run:
         head=f"{source.owner}:{ref}" if source and ref and (on_pull or on_branch) else None,
         pull=_pull(run, repository_id) if on_pull else None,
         merged=on_pull and run.event != "pull_request_target",
-        # Two runs of one PR head may have been merged into different bases.
-        code=run.head_sha if on_branch else run_key(run.id),
+        # Two runs of one commit may have been merged into different bases, or given other inputs.
+        code=run.head_sha if on_branch and run.event != "workflow_dispatch" else run_key(run.id),
     )
     return mind_merge_queue(translated)
 

@@ -12,9 +12,10 @@ from bot.ci.circleci.links import Link, ListedJob, listed_jobs, outcome_of, pars
 from bot.ci.circleci.output import read_job
 from bot.ci.endpoint import Obstacle, names_repository
 from bot.ci.protocol import Examination, NotReady, Report, Rerun, RerunState
-from bot.ci.reports import digest, mind_merge_queue, web_link
+from bot.ci.reports import mind_merge_queue, web_link
 from bot.github import RepoClient
 from bot.logs import Reading
+from bot.policy.digests import digest
 from bot.policy.jobs import Job, Outcome, Run
 
 _CONTEXT = re.compile(r"^ci/circleci[\w-]*: ")

@@ -6,7 +6,7 @@ from bisect import bisect_right
 from collections.abc import Callable
 from dataclasses import replace
 
-from bot.ci.readings import doubting, join, says_nothing
+from bot.ci.readings import doubting, join, names_no_trouble
 from bot.logs import Failure, Kind, LogReader, Reading
 from bot.logs.conclusion import NO_FAILURE
 from bot.logs.limits import MAX_LINE_BYTES
@@ -150,7 +150,7 @@ def _combine(main: Reading, stages: dict[bytes, Reading], failed: set[bytes]) ->
 
 
 def _echoes_a_stage(failure: Failure) -> bool:
-    return says_nothing(failure) or _FAILED.match(failure.message.encode()) is not None
+    return names_no_trouble(failure) or _FAILED.match(failure.message.encode()) is not None
 
 
 def _without(reading: Reading, is_noise: Callable[[Failure], bool]) -> Reading:

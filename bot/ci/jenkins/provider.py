@@ -13,14 +13,16 @@ from bot.ci.jenkins.console import ConsoleReader
 from bot.ci.jenkins.links import Link, Subject, classic_url, parse_link, subject_of
 from bot.ci.protocol import Examination, NotReady, Report, Rerun, RerunState
 from bot.ci.readings import doubting, read_stream, shows, with_causes
-from bot.ci.reports import digest, mind_merge_queue
+from bot.ci.reports import mind_merge_queue
 from bot.ci.results import with_results
 from bot.github import RepoClient
 from bot.logs import Failure, Kind, Reading
+from bot.policy.digests import digest
 from bot.policy.jobs import Job, Outcome, Run
 
 CONTEXT = "continuous-integration/jenkins/"
 
+_WHOLE_BUILD = {"Jenkins", *(CONTEXT + kind for kind in ("branch", "pr-merge", "pr-head"))}
 _RESULTS = {"SUCCESS": Outcome.PASSED, "FAILURE": Outcome.FAILED, "UNSTABLE": Outcome.FAILED}
 _TIMEOUT = Failure(Kind.TIMEOUT, "Timeout has been exceeded", lines=(1, 1))
 
@@ -51,6 +53,9 @@ class Jenkins:
         key = f"{self.name}:{digest(server, *identity, build, report.sha)}"
         started_at = report.started_at or report.at
         branch = None if subject.pull else subject.branch or report.branch
+        # Any other report of a pass may be a stage's, in a build that goes on to fail.
+        unsure = self._is_ours(link) and link.number and report.name not in _WHOLE_BUILD
+        outcome = Outcome.RUNNING if unsure and report.outcome is Outcome.PASSED else report.outcome
         run = Run(
             key=key,
             provider=self.name,
@@ -58,7 +63,7 @@ class Jenkins:
             workflow="Jenkins",
             event=_event(subject),
             created_at=started_at,
-            outcome=report.outcome,
+            outcome=outcome,
             branch=branch,
             pull=subject.pull,
             merged=bool(subject.pull and not subject.head_only),
@@ -67,7 +72,7 @@ class Jenkins:
             key=key,
             run_key=key,
             name=subject.project,
-            outcome=report.outcome,
+            outcome=outcome,
             url=page,
             locator=page,
             started_at=started_at,

@@ -22,16 +22,10 @@ class Issue(Model):
     comments: int = 0
     is_pull: Present = Field(False, validation_alias="pull_request")
     html_url: str = ""
-    repository_url: str = ""
     created_at: AwareDatetime
     updated_at: AwareDatetime
     closed_at: AwareDatetime | None = None
     closed_by: User | None = None  # webhook payloads leave it out
-
-    @property
-    def repository_name(self) -> str:
-        """The `owner/name` of the repository that holds the issue now."""
-        return "/".join(self.repository_url.split("/")[-2:])
 
 
 class Comment(Model):

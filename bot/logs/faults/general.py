@@ -221,6 +221,17 @@ def _trace_through(lines: Sequence[Line], index: int) -> Failure | None:
 
 def _last_words(output: Passage) -> list[Line]:
     lines = output.lines(output.last_number - 4 * _SHOWN_LINES, output.last_number - 1)
+    lines = _after_header(lines)
     while lines and (not lines[-1].text or is_epilogue(lines[-1].text) or lines[-1].text[0] == "+"):
         lines.pop()
     return lines[-_SHOWN_LINES:]
+
+
+def _after_header(lines: list[Line]) -> list[Line]:
+    """Actions first shows a step's command and settings, which say nothing of how it went."""
+    in_header = False
+    for index, line in enumerate(lines):
+        in_header = in_header or line.text.startswith(("##[group]Run ", "shell: "))
+        if in_header and line.text == "##[endgroup]":
+            return lines[index + 1 :]
+    return lines

@@ -161,6 +161,7 @@ def upgrade() -> None:
         sa.Column("author", sa.Text(), nullable=False),
         sa.Column("open", sa.Boolean(), nullable=False),
         sa.Column("base", sa.Text(), nullable=False),
+        sa.Column("head", sa.Text(), nullable=False),
         sa.Column("head_sha", sa.Text(), nullable=False),
         sa.Column("closes", sa.Text(), nullable=False),
         sa.Column("updated_at", sa.DateTime(), nullable=False),
@@ -180,6 +181,7 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("repository_id", "number", name="pulls_pkey"),
     )
     op.create_index("pulls_by_repository_id_base", "pulls", ["repository_id", "base"])
+    op.create_index("pulls_by_repository_id_head", "pulls", ["repository_id", "head"])
     op.create_table(
         "requests",
         sa.Column("repository_id", sa.BigInteger(), nullable=False),

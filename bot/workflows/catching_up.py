@@ -1,0 +1,56 @@
+"""Asks GitHub for a commit's results, of which flakebot may not have heard."""
+
+from collections.abc import Sequence
+
+from bot.ci import job_from, report_from_check_run, report_from_status, run_from
+from bot.ci.actions.provider import APP_SLUG
+from bot.policy.jobs import Execution, Job, Outcome
+from bot.workflows.context import Repo
+from bot.workflows.recording import provider_of, record_job, record_run
+
+
+async def catch_up(repo: Repo, sha: str, *, only_failures: bool = False) -> bool:
+    """True if a job was new. With `only_failures` it takes two calls, unless one was missed."""
+    recorded, default = await repo.jobs.on_commit(sha), repo.record.default_branch
+    reports = [report_from_status(status, default) for status in await repo.api.statuses(sha)]
+    reports += [report_from_check_run(check, default) async for check in repo.api.check_runs(sha)]
+
+    ended = {(each.job.name, each.job.completed_at) for each in recorded}
+    if not only_failures or any(
+        report.outcome in (Outcome.FAILED, Outcome.CANCELLED)
+        for report in reports
+        if report.app == APP_SLUG and (report.name, report.at) not in ended
+    ):
+        await _catch_up_on_actions(repo, sha, recorded)
+    for report in (report for report in reports if report.app != APP_SLUG):
+        for run, job in await provider_of(repo, report).find_jobs(repo.api, report):
+            if not any(e.job.key == job.key and _has_heard(e.job, job) for e in recorded):
+                await record_run(repo, run)
+                await record_job(repo, job)
+    return not _results(await repo.jobs.on_commit(sha)) <= _results(recorded)
+
+
+async def _catch_up_on_actions(repo: Repo, sha: str, recorded: Sequence[Execution]) -> None:
+    runs = {(run.key, run.attempt, run.outcome) for run in await repo.jobs.runs_on(sha)}
+    jobs = {(e.job.key, e.last_attempt) for e in recorded}
+    async for listed in repo.api.runs(head_sha=sha):
+        run = run_from(listed, repo.id)
+        news = (run.key, run.attempt, run.outcome) not in runs
+        if news:
+            await record_run(repo, run)
+        if news or run.outcome is not Outcome.PASSED:
+            for job in map(job_from, await repo.api.jobs(listed.id)):
+                if (job.key, job.attempt) not in jobs:
+                    await record_job(repo, job)
+
+
+def _has_heard(recorded: Job, reported: Job) -> bool:
+    if reported.may_have_ended:
+        return recorded.outcome is not Outcome.RUNNING
+    return recorded.outcome in (reported.outcome, Outcome.FAILED) or (
+        reported.outcome is Outcome.RUNNING
+    )
+
+
+def _results(jobs: Sequence[Execution]) -> set[tuple[str, Outcome]]:
+    return {(each.job.key, each.job.outcome) for each in jobs}
