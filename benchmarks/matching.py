@@ -9,7 +9,9 @@ and must reach the same matches as the index.
 
 import argparse
 import random
+import resource
 import statistics
+import sys
 import time
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -71,16 +73,21 @@ def scan(issues: Sequence[KnownIssue], index: Index, failure: Failure) -> None:
         raise SystemExit(f"The index and the scan disagree about {failure.test}")
 
 
+def peak_megabytes() -> float:
+    unit = 1 if sys.platform == "darwin" else 1024
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit / 1e6
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--issues", type=int, default=5000)
     count = parser.parse_args().issues
 
-    started = time.perf_counter()
+    memory, started = peak_megabytes(), time.perf_counter()
     issues = [read_issue(issue(number)) for number in range(count)]
     read = time.perf_counter()
     index = Index(issues)
-    indexed = time.perf_counter()
+    memory, indexed = peak_megabytes() - memory, time.perf_counter()
 
     flakes = random.Random(1).choices(range(2 * count), k=FAILURES)  # half have no issue
     failures = [read_excerpt(occurrence(flake, 41)[2])[0] for flake in flakes]
@@ -90,6 +97,7 @@ def main() -> None:
     mean, slow = statistics.mean(times), statistics.quantiles(times, n=100)[-1]
     matched = sum(index.match(failure) is not None for failure in failures)
     print(f"{count} issues: read in {read - started:.1f} s, indexed in {indexed - read:.2f} s")
+    print(f"they take {memory:.0f} MB")
     print(f"{FAILURES} failures, {matched} matched: mean {mean:.2f} ms, p99 {slow:.2f} ms")
     print(f"comparing with every issue: {statistics.mean(baseline) / mean:.0f} times as long")
 

@@ -16,7 +16,7 @@ from handlers import events
 log = logging.getLogger(__name__)
 
 KEPT_BY_GITHUB = timedelta(days=3)
-LISTED_LATE_BY = timedelta(minutes=10)
+LISTED_LATE_BY = timedelta(minutes=5)
 MAX_LISTED = 200_000  # a look that outran the rate limit would start again, and never end
 BOOKMARK = "deliveries"
 
@@ -45,10 +45,12 @@ async def dispatch(bot: Bot, task: Task) -> None:
     log.debug("handled %s", event.event)
 
 
-async def recover(bot: Bot, github: GitHub) -> None:
+async def recover(bot: Bot, github: GitHub, asked_at: float | None = None) -> None:
     """Finds each delivery that never got through, since GitHub sends none a second time."""
     upkeep, started = bot.store.upkeep, bot.now()
     bookmark = await upkeep.bookmark(BOOKMARK)
+    if asked_at and bookmark and bookmark.timestamp() > asked_at:
+        return  # looks pile up behind a rate limit, and the first has done the work of all
     since = bookmark - LISTED_LATE_BY if bookmark else started - KEPT_BY_GITHUB
     listed, redelivered = 0, set()
     async for attempt in github.deliveries():

@@ -75,7 +75,7 @@ def _handlers(service: Service) -> dict[str, Handler]:
         "lone_check": in_repo(lambda r, t: record_lone_check(r, CheckRun(**t.arguments["check"]))),
         "backfill": in_repo(history.backfill),
         "tend": lambda task: tend(bot, task.arguments["repository_id"]),
-        "recover_deliveries": lambda _: deliveries.recover(bot, service.github),
+        "recover_deliveries": lambda t: deliveries.recover(bot, service.github, t.arguments["at"]),
         "fetch_delivery": lambda task: deliveries.fetch(bot, service.github, task),
         "expire": lambda _: expire(bot, service.engine),
     }

@@ -1,4 +1,5 @@
 import os
+import signal
 from pathlib import Path
 from uuid import uuid4
 
@@ -8,6 +9,9 @@ from hypothesis import settings
 from sqlalchemy import make_url
 
 from handlers.cli.stage import open_stage
+
+# A shell's background job inherits "ignore", and would pass it on to what the tests interrupt.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("seeded")

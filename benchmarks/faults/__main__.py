@@ -64,6 +64,7 @@ async def tell(options: argparse.Namespace, database: str, *, stormy: bool) -> T
                 problems += ["a write was never ambushed"] * (injected["delay"] < len(AMBUSHES))
             else:
                 problems += _gaps(story, results)
+                problems += ["too few events"] * (not options.short and len(webhooks.events) < 2000)
             if options.logs:
                 kept = options.logs / f"{database}-{'storm' if stormy else 'calm'}"
                 shutil.copytree(folder, kept, dirs_exist_ok=True)

@@ -9,9 +9,12 @@ The sandbox answers at once, so add GitHub's own latency for each API call. Linu
 
 import argparse
 import asyncio
+import signal
 from collections.abc import Sequence
 from pathlib import Path
 from statistics import quantiles
+
+from sqlalchemy import text
 
 from benchmarks.fleet import Fleet, open_fleet, scratch
 from benchmarks.load import measures, past
@@ -39,9 +42,9 @@ async def latencies(
     comment = percentile(waits, 95)
     say("failure to comment", f"p50 {percentile(waits, 50):.2f} s, p95 {comment:.2f} s")
 
-    cpu = fleet.servers[0].cpu_seconds()
+    cpu = fleet.servers[-1].cpu_seconds()
     burst = await measures.acknowledgement(fleet, repos, big_log, seconds)
-    cpu = fleet.servers[0].cpu_seconds() - cpu
+    cpu = fleet.servers[-1].cpu_seconds() - cpu
     median, answer = (percentile(burst.stored, rank) * 1000 for rank in (50, 99))
     baseline = percentile(burst.dropped, 99) * 1000
     say("acknowledgement", f"p50 {median:.0f} ms, p99 {answer:.0f} ms")
@@ -73,13 +76,20 @@ async def measure(database: str, options: argparse.Namespace) -> None:
             for seconds in (0, options.seconds * 3):
                 writes = await measures.matrix_writes(fleet, repos[2], seconds)
                 say(f"{measures.MATRIX} jobs failing in {seconds} s", f"{writes} comment writes")
+            peak = 0.0
             if options.jobs:
                 print(f"{database}, {options.jobs:,} jobs")
                 await past.fill(fleet.store.db, repos[0].id, options.jobs)
+                db = fleet.store.db  # as flakebot, or PostgreSQL's autovacuum, would have by now:
+                await (db.analyze() if db.is_sqlite else db.write(text("ANALYZE")))
+                server, old = await fleet.start(replacing=server), server  # to reopen the database
+                peak = old.peak_megabytes()
+                await old.end(signal.SIGTERM)
+                await measures.settle(fleet)
                 full = await latencies(fleet, repos, big_log, options.seconds)
                 ratios = (f"{a / b:.1f}x" for a, b in zip(full, empty, strict=True))
                 say("to the empty database's", "comment {}, acknowledgement {}".format(*ratios))
-            say("peak memory", f"{server.peak_megabytes():.0f} MB")
+            say("peak memory", f"{max(peak, server.peak_megabytes()):.0f} MB")
             if set_aside := await fleet.set_aside():
                 raise SystemExit(f"work was set aside: {set_aside}")
 

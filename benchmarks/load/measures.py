@@ -80,7 +80,7 @@ async def failure_to_comment(fleet: Fleet, repos: Sequence[Repository], total: i
 
 
 async def api_calls(fleet: Fleet, repo: Repository) -> dict[str, int]:
-    """For a fork's PR with one job, from its opening until flakebot has nothing left to do."""
+    """For a fork's PR with one job, from its opening on. A bump that must wait is left out."""
     calls = {}
     for name, result in {"passing": passed(), "new": fails(BUG), "flake": fails(FLAKE)}.items():
         before = len(fleet.sandbox.requests)
@@ -124,7 +124,8 @@ async def _passing_runs(
         if len(useful) >= total:
             break
         repo = repos[number % len(repos)]
-        await repo.run(await repo.open_pull(), dict.fromkeys(CHECKS, passed()))
+        target = await (repo.open_pull() if number % 5 else repo.push())
+        await repo.run(target, dict.fromkeys(CHECKS, passed()))
         for event in hooks.held:
             wanted = has_use(Event(event.payload, event=event.name, delivery_id=event.guid))
             (useful if wanted else useless).append(event)

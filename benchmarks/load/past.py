@@ -6,7 +6,7 @@ from datetime import timedelta
 from itertools import islice
 from typing import Any
 
-from sqlalchemy import insert, select, text
+from sqlalchemy import insert, select
 
 from bot.policy.jobs import Outcome
 from bot.store.database import Database
@@ -22,7 +22,7 @@ Row = dict[str, Any]
 
 
 async def fill(db: Database, repository_id: int, jobs: int) -> None:
-    """Each failed job gets a copy of one of the repository's real sightings."""
+    """Each failed job, on a PR or on the base, gets a copy of one of the real sightings."""
     columns = [column for column in Sighting.__table__.c if column.name != "id"]
     real = await db.rows(select(*columns).where(Sighting.repository_id == repository_id))
     chance = random.Random(1)
@@ -37,8 +37,6 @@ async def fill(db: Database, repository_id: int, jobs: int) -> None:
         for job_id, at in await db.rows(failed)
     ]
     await db.transact(lambda c: c.execute(insert(Sighting), sightings))
-    if not db.is_sqlite:
-        await db.write(text("ANALYZE"))  # as autovacuum would have by now
 
 
 def _runs(repository_id: int, total: int) -> Iterator[Row]:
@@ -62,7 +60,6 @@ def _runs(repository_id: int, total: int) -> Iterator[Row]:
 
 
 def _job(run: Row, name: str, failed: bool) -> Row:
-    failed = failed and run["branch"] is None
     return {
         "repository_id": run["repository_id"],
         "key": f"{run['key']}:{name}",

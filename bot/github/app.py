@@ -39,7 +39,9 @@ class GitHub:
         cache_bytes: int = CACHE_BYTES,
     ) -> None:
         self._connect = partial(Connection, session, api_url, cache=answer_cache(cache_bytes))
-        self._app = self._connect(app_credentials(app_id, private_key))
+        credentials = app_credentials(app_id, private_key)
+        self._app = self._connect(credentials)
+        self._hook = self._connect(credentials)  # so that a pause for its limit holds up no token
         self._installations: dict[int, Connection] = {}
         self._roles = role_cache()
 
@@ -55,17 +57,13 @@ class GitHub:
 
     async def deliveries(self) -> AsyncIterator[Delivery]:
         """Recent attempts to deliver a webhook, newest first, without their payloads."""
-        url = self._app.url(f"/app/hook/deliveries?per_page={PER_PAGE}")
-        async for item in self._app.items(await self._app.get(url, cached=False)):
+        url = self._hook.url(f"/app/hook/deliveries?per_page={PER_PAGE}")
+        async for item in self._hook.items(await self._hook.get(url, cached=False)):
             yield parse(Delivery, item)
 
     async def delivery(self, delivery_id: int) -> Delivery:
-        url = self._app.url("/app/hook/deliveries/{id}", id=delivery_id)
-        return (await self._app.get(url, cached=False)).parse(Delivery)
-
-    async def redeliver(self, delivery_id: int) -> None:
-        url = self._app.url("/app/hook/deliveries/{id}/attempts", id=delivery_id)
-        await self._app.write("POST", url)
+        url = self._hook.url("/app/hook/deliveries/{id}", id=delivery_id)
+        return (await self._hook.get(url, cached=False)).parse(Delivery)
 
     async def repositories(self, installation_id: int) -> list[Repository]:
         connection = self._installation(installation_id)

@@ -138,7 +138,7 @@ def _supersedes(later: Execution, earlier: Execution) -> bool:
 def _may_differ(earlier: Execution, later: Execution) -> bool:
     """Whether they may be namesakes: of two CircleCI workflows, or with other parameters."""
     run = earlier.run
-    if run.merged or run.code in (None, run.key):
+    if run.merged or later.run.merged or run.code in (None, run.key):
         return False
     return later.run.code != run.code if later.run.code else not later.examined
 

@@ -26,11 +26,16 @@ class Chores:
         waiting = iter(sorted(subjects))  # one order everywhere, so that writers cannot deadlock
         while batch := [row | {"subject": subject} for subject in islice(waiting, _BATCH)]:
             insert = self.db.insert(Chore).values(batch)
-            sooner = case((Chore.due_at < due, Chore.due_at), else_=insert.excluded.due_at)
+            # One that is failing keeps its wait, or a stream of events would use up its tries.
+            stays = (Chore.due_at < due) | (Chore.due_at.is_not(None) & (Chore.attempts > 0))
+            changes = {
+                "version": Chore.version + 1,
+                "due_at": case((stays, Chore.due_at), else_=insert.excluded.due_at),
+                "attempts": case((Chore.due_at.is_(None), 0), else_=Chore.attempts),
+            }
             await self.db.write(
                 insert.on_conflict_do_update(
-                    index_elements=["repository_id", "kind", "subject"],
-                    set_={"version": Chore.version + 1, "due_at": sooner},
+                    index_elements=["repository_id", "kind", "subject"], set_=changes
                 )
             )
 

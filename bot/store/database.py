@@ -16,6 +16,7 @@ from sqlalchemy import (
     create_engine,
     event,
     make_url,
+    text,
 )
 from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.exc import ArgumentError, InterfaceError, OperationalError
@@ -32,10 +33,10 @@ OUTAGES = (OperationalError, InterfaceError, PoolTimeout)
 TIMEOUTS = {"connect_timeout": 5, "keepalives_idle": 10, "tcp_user_timeout": 15_000}
 
 
-def parse_url(text: str) -> URL:
+def parse_url(given: str) -> URL:
     """The URL with a synchronous driver. Hosts write `postgres://`, which SQLAlchemy refuses."""
     try:
-        url = make_url(text)
+        url = make_url(given)
     except (ArgumentError, ValueError):
         raise ValueError("it is not a URL such as postgres://user:password@host/name") from None
     backend = url.drivername.partition("+")[0]
@@ -86,6 +87,12 @@ class Database:
         for threads, engine in ((self._reading, self._reads), (self._writing, self._writes)):
             threads.shutdown(wait=False, cancel_futures=True)
             engine.dispose()
+
+    async def analyze(self) -> None:
+        """Without statistics SQLite scans a repository's jobs. PostgreSQL gathers its own."""
+        if self.is_sqlite:
+            await self.write(text("PRAGMA analysis_limit=10000"), text("ANALYZE"))
+            self._reads.dispose()  # a connection reads them only when it opens
 
     def insert(self, table: type[Table]) -> postgresql.Insert | sqlite.Insert:
         """An INSERT that can take ON CONFLICT."""

@@ -20,6 +20,12 @@ class Issues(Scoped):
     async def all(self) -> list[Issue]:
         return await self.db.all(self._issues().order_by(Issue.number))
 
+    async def outlines(self) -> list[tuple[int, IssueState, bool]]:
+        """Each issue's number and state, and whether it is known, without its text."""
+        query = select(Issue.number, Issue.state, Issue.known)
+        rows = await self.db.rows(query.where(Issue.repository_id == self.repository_id))
+        return [(number, state, known) for number, state, known in rows]
+
     async def changed_since(self, revision: int) -> list[Issue]:
         return await self.db.all(self._issues().where(Issue.revision > revision))
 

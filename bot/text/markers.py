@@ -64,7 +64,7 @@ class Memory(BaseModel):
         kept = {lesson.signature.key: lesson for lesson in self.lessons}
         for lesson in lessons:
             known = kept.setdefault(lesson.signature.key, lesson)
-            if known.pull not in (None, lesson.pull):
+            if known.pull and not lesson.pull:
                 kept[lesson.signature.key] = known.model_copy(update={"pull": None})
         while len(kept) > MAX_LESSONS:
             causes = Counter(lesson.signature.cause_key for lesson in kept.values())

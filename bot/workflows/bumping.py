@@ -43,8 +43,10 @@ async def bump(repo: Repo, subject: str) -> datetime | None:
 
 async def _credit_other_sources(repo: Repo, issue: Issue, seen: Sequence[Seen]) -> None:
     sources = await sources_of(repo, seen)
+    numbers = {lesson.pull for lesson in issue.memory.lessons if lesson.pull}
+    alone = {number for number in numbers if sources <= await repo.pulls.origins([number])}
     lessons = tuple(
-        lesson.model_copy(update={"pull": None}) if sources - {lesson.pull} else lesson
+        lesson if lesson.pull in alone else lesson.model_copy(update={"pull": None})
         for lesson in issue.memory.lessons
     )
     await following.remember(repo, issue, lessons=lessons)

@@ -22,7 +22,7 @@ from bot.policy.verdicts import IssueState
 from bot.store.issues import Issues
 from bot.store.tables import Issue
 
-CACHED_ISSUES = 20_000
+CACHED_ISSUES = 10_000
 _FAR_FUTURE = 1 << 40
 
 
@@ -117,7 +117,7 @@ def _entry(issue: Issue) -> Entry:
     signatures = tuple(lesson.signature for lesson in issue.memory.lessons)
     text = IssueText(
         issue.number,
-        "" if issue.own else issue.title,  # flakebot's own titles only repeat a signature
+        "" if issue.own or not issue.posts else issue.title,  # its own only repeat a signature
         tuple(Passage(post.text, post.vetted) for post in issue.posts),
         signatures,
         rank,

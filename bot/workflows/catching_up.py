@@ -3,17 +3,18 @@
 from collections.abc import Sequence
 
 from bot.ci import job_from, report_from_check_run, report_from_status, run_from
-from bot.ci.actions.provider import APP_SLUG
+from bot.ci.actions.provider import APP_SLUG, Actions
 from bot.policy.jobs import Execution, Job, Outcome
 from bot.workflows.context import Repo
 from bot.workflows.recording import provider_of, record_job, record_run
 
 
 async def catch_up(repo: Repo, sha: str, *, only_failures: bool = False) -> bool:
-    """True if a job was new. With `only_failures` it takes two calls, unless one was missed."""
+    """True if a job was new. With `only_failures` it takes a call or two, unless one was missed."""
     recorded, default = await repo.jobs.on_commit(sha), repo.record.default_branch
-    reports = [report_from_status(status, default) for status in await repo.api.statuses(sha)]
-    reports += [report_from_check_run(check, default) async for check in repo.api.check_runs(sha)]
+    reports = [report_from_check_run(check, default) async for check in repo.api.check_runs(sha)]
+    if not only_failures or any(each.run.provider != Actions.name for each in recorded):
+        reports += [report_from_status(status, default) for status in await repo.api.statuses(sha)]
 
     ended = {(each.job.name, each.job.completed_at) for each in recorded}
     if not only_failures or any(

@@ -13,13 +13,14 @@ from bot.text import markers
 from bot.text.status import Check, Finding, Status, status_comment
 from bot.workflows.catching_up import catch_up
 from bot.workflows.context import Repo
+from bot.workflows.pacing import WAIT_FOR_CALLS
 from bot.workflows.posting import find_comment, keep_comment
 from bot.workflows.results import commits_of, results_of
 from bot.workflows.tasks import Chore
 
 WEEK = timedelta(days=7)
 BURST_ENDS_AFTER = timedelta(minutes=15)
-LONGEST_GAP = 100  # times the first
+LONGEST_GAP = 280  # times the first: just short of ending the burst
 PROMPT_EDITS = 8  # in one burst; past that, even a changed verdict waits a little
 UNKNOWN = Judgement(Verdict.UNKNOWN)
 NO_JOB = "the workflow failed with no failed job; its file may have a fault"
@@ -58,15 +59,18 @@ async def update_comment(repo: Repo, subject: str) -> datetime | None:
     return None
 
 
-async def adopt_comment(repo: Repo, subject: str) -> None:
+async def adopt_comment(repo: Repo, subject: str) -> datetime | None:
     """Finds a comment that the database has no record of, so that it does not go stale."""
     pull = await repo.pulls.get(int(subject))
     if pull is None or pull.comment_id is not None:
-        return
+        return None
+    if repo.short_of_calls:
+        return repo.now() + WAIT_FOR_CALLS
     if found := await find_comment(repo, pull.number, lambda t: t.startswith(markers.STATUS)):
         await repo.pulls.update(pull.number, comment_id=found.id)
         if pull.head_sha[:7] not in found.body or await repo.jobs.runs_on(pull.head_sha):
             await repo.mark(Chore.COMMENT, pull.number)
+    return None
 
 
 def _is_good_news(status: Status, pull: Pull) -> bool:

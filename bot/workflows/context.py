@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 from typing import Protocol
 
 from bot.ci import Provider
-from bot.github import App, RepoClient
+from bot.github import App, Installation, RepoClient
 from bot.policy.settings import Settings
 from bot.store import Store
 from bot.store.issues import Issues
@@ -18,7 +18,7 @@ from bot.store.sightings import Sightings
 from bot.store.tables import Repository
 from bot.workflows.catalog import Catalog, Catalogs
 from bot.workflows.metrics import Metrics
-from bot.workflows.pacing import Pace, WriteBudget
+from bot.workflows.pacing import SHARE_FOR_LIVE_WORK, Pace, WriteBudget
 from bot.workflows.tasks import Chore, Scheduler
 
 Clock = Callable[[], datetime]
@@ -32,6 +32,8 @@ class Hub(Protocol):
     """The part of `GitHub` that the steps use."""
 
     async def app(self) -> App: ...
+
+    async def installations(self) -> list[Installation]: ...
 
     def repo(self, installation_id: int, full_name: str) -> RepoClient: ...
 
@@ -83,6 +85,11 @@ class Repo:
     @property
     def settings(self) -> Settings:
         return self.record.settings
+
+    @property
+    def short_of_calls(self) -> bool:
+        """Whether what can wait should leave the hour's API calls to live events."""
+        return self.api.budget_share < SHARE_FOR_LIVE_WORK
 
     async def update(self, **values: object) -> None:
         await self.bot.store.repositories.update(self.id, **values)

@@ -116,7 +116,8 @@ async def deserves_issue(repo: Repo, seen: Sequence[Seen]) -> bool:
 async def _lessons_from(repo: Repo, seen: Sequence[Seen], *, among: Sequence[Seen]) -> list[Lesson]:
     """The signatures that have earned it: by proof, or by striking a base or several PRs."""
     sources = await sources_of(repo, among)
-    only = sources.pop() if len(sources) == 1 else None
+    numbers = {each.sighting.pull for each in among if each.sighting.pull}
+    only = max(numbers, default=None) if len(sources) == 1 else None
     pulls = defaultdict(set)
     for each in seen:
         pulls[each.sighting.signature_key].add(each.sighting.pull)
@@ -127,8 +128,7 @@ async def _lessons_from(repo: Repo, seen: Sequence[Seen], *, among: Sequence[See
         or sighting.base
         or len(pulls[sighting.signature_key]) >= lifecycle.PULLS_TO_FILE_INFRASTRUCTURE
     }
-    pull = only if isinstance(only, int) else None
-    return [Lesson(signature=signature, pull=pull) for signature in earned.values()]
+    return [Lesson(signature=signature, pull=only) for signature in earned.values()]
 
 
 async def teach(repo: Repo, issue: Issue, lessons: Sequence[Lesson]) -> None:

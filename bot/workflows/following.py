@@ -1,7 +1,7 @@
 """Keeps the stored issues equal to those on GitHub, and works out which text is vetted."""
 
 from collections.abc import Sequence
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import Any
 
 from bot import github
@@ -81,7 +81,9 @@ async def note_listed(repo: Repo, issue: github.Issue) -> None:
     if stored is None:
         facts = await _facts(repo, issue, None, ())
         body = Post(issue.user.login, _written_by_people(issue, own=facts["own"]))
-        await repo.issues.save(issue.number, **facts, posts=(body,), unread=True)
+        ancient = _was_fixed_long_ago(repo, issue)
+        posts = () if ancient else (body,)
+        await repo.issues.save(issue.number, **facts, posts=posts, unread=not ancient)
     elif stored.updated_at != issue.updated_at:
         await repo.issues.note(issue.number, unread=True)
 
@@ -137,6 +139,12 @@ async def _save(repo: Repo, number: int, **values: Any) -> None:
     await repo.mark(Chore.REMATCH, number)
     await repo.mark(Chore.BUMP, number)
     await repo.issues.save(number, **values)
+
+
+def _was_fixed_long_ago(repo: Repo, issue: github.Issue) -> bool:
+    """Such issues are most of a large repository's, and not worth the calls and the memory."""
+    fixed = _state(issue) in (IssueState.FIXED, IssueState.QUIET)
+    return fixed and repo.now() - (issue.closed_at or issue.updated_at) > timedelta(days=365)
 
 
 def _text_digest(issue: github.Issue) -> str:

@@ -22,6 +22,7 @@ from bot.policy.lifecycle import WINDOW
 from bot.store.database import OUTAGES
 from bot.workflows.context import Repo
 from bot.workflows.examining import TRIES_FOR_A_LOG, examine
+from bot.workflows.pacing import WAIT_FOR_CALLS
 from bot.workflows.recording import record_pull
 from bot.workflows.tasks import Chore, Lane, Task
 
@@ -29,8 +30,6 @@ log = logging.getLogger(__name__)
 
 RUNS_IN_A_SLICE = 25
 TROUBLED_RUNS_IN_A_SLICE = 3  # each leaves chores, which a live event's may have to follow
-SHARE_FOR_LIVE_WORK = 0.7  # of the installation's hourly calls
-WAIT_FOR_CALLS = timedelta(minutes=10)
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,7 +51,7 @@ async def begin(repo: Repo) -> None:
 
 
 async def start_slice(repo: Repo, cursor: str) -> datetime | None:
-    if _short_of_calls(repo):
+    if repo.short_of_calls:
         return repo.now() + WAIT_FOR_CALLS
     arguments = {"repository_id": repo.id, "cursor": cursor}
     key, installation_id = f"{repo.id}:{cursor}", repo.record.installation_id
@@ -70,16 +69,12 @@ async def backfill(repo: Repo, task: Task) -> None:
     ):
         full = runs >= RUNS_IN_A_SLICE or troubled >= TROUBLED_RUNS_IN_A_SLICE
         # A cursor cannot point between two runs of one second.
-        if second and listed.created_at < second and (full or _short_of_calls(repo)):
+        if second and listed.created_at < second and (full or repo.short_of_calls):
             await repo.mark(Chore.BACKFILL, replace(cursor, until=listed.created_at))
             return
         second = listed.created_at
         runs += 1
         troubled += await _learn(repo, listed, cursor.installed_at)
-
-
-def _short_of_calls(repo: Repo) -> bool:
-    return repo.api.budget_share < SHARE_FOR_LIVE_WORK
 
 
 async def _learn(repo: Repo, listed: github.WorkflowRun, installed_at: datetime) -> bool:

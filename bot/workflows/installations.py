@@ -47,7 +47,9 @@ async def uninstall(bot: Bot, installation_id: int) -> None:
     await bot.tasks.purge(installation_id)
 
 
-async def suspend(bot: Bot, installation_id: int, *, suspended: bool) -> None:
-    """A suspended installation's chores wait."""
+async def check_suspension(bot: Bot, installation_id: int) -> None:
+    """Asks GitHub, since events come in any order. A suspended installation's chores wait."""
+    listed = await bot.github.installations()
+    suspended = any(each.id == installation_id and each.suspended_at for each in listed)
     await bot.store.repositories.suspend(installation_id, suspended=suspended)
     bot.github.forget(installation_id)

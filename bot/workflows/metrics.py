@@ -19,7 +19,7 @@ class Metrics:
         )
         self.comment_latency = Histogram(
             "flakebot_failure_to_comment_seconds",
-            "From the end of a PR's latest failed job to a comment with a changed verdict.",
+            "From the end of a PR's latest failed job to the first comment on it.",
             buckets=_SECONDS,
             registry=registry,
         )

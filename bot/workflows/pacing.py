@@ -3,6 +3,7 @@
 import time
 from collections import deque
 from dataclasses import dataclass
+from datetime import timedelta
 
 from cachetools import TTLCache
 
@@ -12,6 +13,8 @@ from bot.store.database import OUTAGES
 
 HOUR = 3600
 WRITES_BEFORE_PRESSURE = 300  # of the 500 that GitHub allows an installation in an hour
+SHARE_FOR_LIVE_WORK = 0.7  # of an installation's hourly calls
+WAIT_FOR_CALLS = timedelta(minutes=10)
 PASSING_TROUBLES = (Unavailable, NotReady, TimeoutError, *OUTAGES)
 MAX_ATTEMPTS = 3
 MAX_ATTEMPTS_WHILE_DOWN = 30  # about three and a half hours
@@ -35,7 +38,9 @@ class Pace:
         if isinstance(error, RateLimited):
             return error.retry_after
         limit = MAX_ATTEMPTS_WHILE_DOWN if isinstance(error, PASSING_TROUBLES) else MAX_ATTEMPTS
-        return self.retry * min(1 << attempt, 600) if attempt + 1 < limit else None
+        # A write that got no answer may still land, and must be there to be found by then.
+        shortest = 10 if isinstance(error, Unavailable) else 1
+        return self.retry * min(max(1 << attempt, shortest), 600) if attempt + 1 < limit else None
 
 
 class WriteBudget:

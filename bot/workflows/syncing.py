@@ -10,11 +10,13 @@ from bot.policy.verdicts import IssueState
 from bot.workflows import following
 from bot.workflows.configuring import load_settings
 from bot.workflows.context import Repo
+from bot.workflows.pacing import WAIT_FOR_CALLS
 from bot.workflows.recording import record_pull
 from bot.workflows.tasks import Chore
 
 CHANGES_EVERY = timedelta(hours=1)
 EVERYTHING_EVERY = timedelta(days=1)
+SUSPECT_AFTER = timedelta(days=3)  # out of reach for so long, it may have been removed unheard
 OVERLAP = timedelta(minutes=10)  # for GitHub's lag, and for the two clocks
 READ_AT_IMPORT, READ_AT_A_TIME = 30, 3
 
@@ -24,14 +26,9 @@ async def import_repository(repo: Repo, _subject: str = "") -> None:
     if repo.record.synced_at is not None:
         return
     started = repo.now()
-    try:
-        await load_settings(repo)
-    except (NotFound, Forbidden) as error:
-        if error.status != 404:
-            raise
-        # A late event has brought back a repository from which the app was removed.
-        await repo.bot.store.repositories.forget(repo.record.installation_id, repo.id)
+    if await _forget_if_removed(repo):  # a late event has brought it back
         return
+    await load_settings(repo)
     await _list_everything(repo)
     await repo.mark(Chore.ADOPT_COMMENT, *(pull.number for pull in await repo.pulls.open()))
     await _read_unread(repo, READ_AT_IMPORT)
@@ -39,14 +36,16 @@ async def import_repository(repo: Repo, _subject: str = "") -> None:
     await repo.update(synced_at=started, reconciled_at=started)
 
 
-async def reconcile(repo: Repo, _subject: str = "") -> datetime:
+async def reconcile(repo: Repo, _subject: str = "") -> datetime | None:
     started, record = repo.now(), repo.record
+    if started - (record.synced_at or started) > SUSPECT_AFTER and await _forget_if_removed(repo):
+        return None
     if record.reconciled_at is None or started - record.reconciled_at >= EVERYTHING_EVERY:
         await load_settings(repo)
         await _list_everything(repo)
         # Closing and the end of a quarantine come with time, not with any event.
-        issues = await repo.issues.all()
-        await repo.mark(Chore.BUMP, *(i.number for i in issues if i.state is IssueState.OPEN))
+        issues = await repo.issues.outlines()
+        await repo.mark(Chore.BUMP, *(n for n, state, _ in issues if state is IssueState.OPEN))
         await repo.update(reconciled_at=started)
     else:
         async for issue in _issues(repo, since=(record.synced_at or started) - OVERLAP):
@@ -57,8 +56,22 @@ async def reconcile(repo: Repo, _subject: str = "") -> datetime:
     return started + CHANGES_EVERY
 
 
-async def read_backlog(repo: Repo, _subject: str = "") -> None:
+async def read_backlog(repo: Repo, _subject: str = "") -> datetime | None:
+    if repo.short_of_calls:
+        return repo.now() + WAIT_FOR_CALLS
     await _read_unread(repo, READ_AT_A_TIME)
+    return None
+
+
+async def _forget_if_removed(repo: Repo) -> bool:
+    try:
+        await repo.api.repository()
+    except (NotFound, Forbidden) as error:
+        if error.status != 404:
+            raise
+        await repo.bot.store.repositories.forget(repo.record.installation_id, repo.id)
+        return True
+    return False
 
 
 async def _read_unread(repo: Repo, limit: int) -> None:
@@ -78,10 +91,9 @@ async def _list_everything(repo: Repo) -> None:
         async for issue in listing:
             listed.add(issue.number)
             await following.note_listed(repo, issue)
-    for stored in await repo.issues.all():
-        here = stored.state not in (IssueState.MOVED, IssueState.DELETED)
-        if here and stored.known != (stored.number in listed):
-            await repo.issues.note(stored.number, unread=True)
+    for number, state, known in await repo.issues.outlines():
+        if state not in (IssueState.MOVED, IssueState.DELETED) and known != (number in listed):
+            await repo.issues.note(number, unread=True)
 
     still_open = set()
     async for pull in repo.api.pulls():

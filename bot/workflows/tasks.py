@@ -10,7 +10,7 @@ from bot.workflows import journal
 class Lane(StrEnum):
     EVENTS = "events"
     LOGS = "logs"  # a few at a time for each installation
-    HISTORY = "history"  # apart, so that no amount of it delays a live event
+    HISTORY = "history"  # one at a time for each installation, and apart from live events
     REPOSITORIES = "repositories"  # one at a time for each repository
 
 

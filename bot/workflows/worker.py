@@ -70,8 +70,8 @@ class Worker:
                 await self._recover_deliveries()
                 self._healthy_since = time.monotonic()
             await self._take_over(time.monotonic() - self._healthy_since)
-            await self._every("recover_deliveries", pace.recover_every)
-            await self._every("expire", EXPIRE_EVERY)
+            await self._every("recover_deliveries", Lane.HISTORY, pace.recover_every)
+            await self._every("expire", Lane.EVENTS, EXPIRE_EVERY)
         except Exception:
             self._healthy_since = None
             raise
@@ -94,18 +94,22 @@ class Worker:
                 await upkeep.bury(worker)
 
     async def _recover_deliveries(self) -> None:
-        await self._engine.enqueue(Task("recover_deliveries", Lane.EVENTS, uuid4().hex))
+        await self._ask("recover_deliveries", Lane.HISTORY, uuid4().hex)
 
-    async def _every(self, name: str, seconds: float) -> None:
+    async def _every(self, name: str, lane: Lane, seconds: float) -> None:
         """The key is the same in every process, so one of them runs it."""
         key = str(int(self._bot.now().timestamp() // seconds))
         if name + key not in self._asked:
-            await self._engine.enqueue(Task(name, Lane.EVENTS, key))
+            await self._ask(name, lane, key)
             self._asked[name + key] = True
+
+    async def _ask(self, name: str, lane: Lane, key: str) -> None:
+        await self._engine.enqueue(Task(name, lane, key, {"at": self._bot.now().timestamp()}))
 
 
 async def expire(bot: Bot, engine: Engine) -> None:
     await bot.store.upkeep.expire(bot.now() - KEEP_JOBS)
+    await bot.store.db.analyze()
     now = real_time()  # which DBOS goes by
     await engine.ledger.expire(
         done_before=now - KEEP_DONE_TASKS, failed_before=now - KEEP_FAILED_TASKS

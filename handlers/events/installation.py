@@ -32,8 +32,7 @@ async def uninstalled(event: Event, bot: Bot) -> None:
 @router.register("installation", action="suspend")
 @router.register("installation", action="unsuspend")
 async def suspension_changed(event: Event, bot: Bot) -> None:
-    payload = Payload.model_validate(event.data)
-    await installations.suspend(bot, payload.installation_id, suspended=payload.action == "suspend")
+    await installations.check_suspension(bot, Payload.model_validate(event.data).installation_id)
 
 
 @router.register("installation", action="new_permissions_accepted")

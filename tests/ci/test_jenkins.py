@@ -3,6 +3,7 @@ from aiohttp import web
 from aiohttp.test_utils import TestServer
 
 from bot.ci import JenkinsServer, RerunState, providers
+from bot.ci.jenkins.api import Build
 from bot.policy.jobs import Outcome
 from bot.sandbox import Case, failed, passed
 from tests.ci.logs import PRICE
@@ -119,3 +120,15 @@ async def test_a_line_links_to_the_console(inbox, repo):
     story = await repo.run("main", {"unit": failed(PRICE)}, ci="jenkins", link="blue")
     [(run, job)] = await inbox.ended()
     assert inbox.provider(run).link_to_line(job, 9) == f"{story.builds['unit'][0].url}consoleFull"
+
+
+async def test_a_pass_that_jenkins_cannot_confirm_is_taken_at_its_word(sandbox, inbox, repo):
+    await repo.run("main", {"unit": passed()}, ci="jenkins", reports="checks")
+    sandbox.jenkins.token = "changed"
+    examined = await inbox.examined()
+    assert (examined.job.outcome, examined.run.code) == (Outcome.PASSED, None)
+
+
+def test_a_plugin_may_export_any_revision():
+    build = Build.model_validate({"number": 1, "actions": [{"revision": "r1234"}, None]})
+    assert build.revision is None

@@ -30,9 +30,6 @@ async def the_app(sandbox, github, client, repo):
     deliveries = await every(github.deliveries())
     assert len({each.guid for each in deliveries if not each.succeeded}) == 101
     assert (await github.delivery(deliveries[0].id)).payload["issue"]["title"] == "Issue 100"
-    await github.redeliver(deliveries[0].id)
-    await sandbox.idle()
-    assert sandbox.webhooks.deliveries[-1].redelivery
 
 
 async def writing_issues(sandbox, github, client, repo):

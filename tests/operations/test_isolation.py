@@ -9,7 +9,7 @@ from bot.workflows import tending
 from bot.workflows.tasks import Chore
 from handlers.events import pull_request
 from tests.operations.pulls import NEEDS_A_LOOK, red_pull
-from tests.story import BUG, fails, headline
+from tests.story import BUG, RACE, failing_pull, fails, headline, report
 
 
 async def test_a_poisonous_event_is_set_aside_and_can_be_run_again(backstage, monkeypatch):
@@ -112,3 +112,16 @@ async def test_logs_that_take_for_ever_delay_no_other_installation(stage, repo, 
     finally:
         may_end.set()
     await stage.settle()
+
+
+async def test_reading_old_issues_leaves_calls_for_live_events(stage):
+    repo = await stage.sandbox.create_repository(install=False)
+    for _ in range(100):
+        await (await report(repo, RACE)).comment("Seen again", author="maintainer")
+    stage.sandbox.webhooks.hold()
+    await repo.install()
+    (installation,) = stage.sandbox.app.installations.values()
+    installation.quota.limit = 200
+    await stage.sandbox.webhooks.release()
+    assert headline(await failing_pull(stage, repo, BUG)) == "**1 failure needs a look.**"
+    assert installation.quota.remaining > 100

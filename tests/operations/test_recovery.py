@@ -80,3 +80,19 @@ async def test_a_look_stops_at_its_limit_and_says_so(stage, repo, monkeypatch, c
     assert "gave up looking for deliveries" in caplog.text
     bookmark = await stage.site.store.upkeep.bookmark(deliveries.BOOKMARK)
     assert stage.now() - bookmark < timedelta(minutes=5)
+
+
+async def test_a_suspension_and_its_end_in_the_wrong_order(stage, repo):
+    (installation,) = stage.sandbox.app.installations.values()
+    webhooks = stage.sandbox.webhooks
+    webhooks.hold()
+    await installation.suspend()
+    await installation.unsuspend()
+    suspension = webhooks.held.pop(0)
+    await webhooks.release()
+    await stage.settle()
+    webhooks.redeliver(suspension)
+    await stage.settle()
+    pull = await red_pull(repo)
+    await stage.settle()
+    assert headline(pull) == NEEDS_A_LOOK

@@ -3,9 +3,11 @@
 from dataclasses import replace
 from datetime import timedelta
 
-from sqlalchemy import MetaData, select
+import pytest
+from sqlalchemy import MetaData, select, text
 
 from benchmarks.fleet import until
+from benchmarks.load import past
 from bot.sandbox import running
 from bot.store.database import blocking_engine, parse_url
 from bot.store.tables import Table
@@ -122,3 +124,29 @@ async def test_a_secret_in_a_jobs_log_is_never_stored(stage, repo):
     assert "was refused by" in stored
     assert TOKEN[:12] not in stored
     assert "hunter22" not in stored
+
+
+async def test_an_uninstall_that_was_never_heard_of_is_noticed(stage, repo):
+    (installation,) = stage.sandbox.app.installations.values()
+    stage.sandbox.webhook_urls.clear()
+    await installation.delete()
+    await stage.wait(days=2)
+    assert await stage.site.store.repositories.all()
+    await stage.wait(days=2)
+    assert await stage.site.store.repositories.all() == []
+
+
+@pytest.mark.parametrize("database_url", ["sqlite"], indirect=True)
+async def test_after_tidying_up_sqlite_finds_a_commits_jobs_by_its_runs(stage, repo):
+    bot = stage.site.service.bot
+    await a_day_in(stage, repo)
+    await past.fill(bot.store.db, repo.id, 5000)
+    await worker.expire(bot, stage.site.service.engine)
+    plan = await bot.store.db.rows(
+        text(
+            "EXPLAIN QUERY PLAN SELECT * FROM jobs JOIN runs"
+            " ON jobs.repository_id = runs.repository_id AND run_key = runs.key"
+            f" WHERE runs.repository_id = {repo.id} AND sha = 'abc'"
+        )
+    )
+    assert "runs_by_repository_id_sha" in plan[0].detail

@@ -164,3 +164,12 @@ async def test_a_job_that_ends_after_the_installation_is_live(stage, repo, insta
     await run.finish("unit", fails(BUG))
     await stage.settle()
     assert verdicts(pull)[0][0] == "New"
+
+
+async def test_an_issue_that_was_fixed_over_a_year_ago_is_not_read(stage, repo, install):
+    for days in (400, 100):
+        await (await report(repo)).close()
+        await stage.wait(days=days)
+    await install()
+    asked = {each.path.partition("/issues/")[2] for each in stage.sandbox.requests}
+    assert asked & {"1", "2"} == {"2"}

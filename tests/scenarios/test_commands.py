@@ -78,7 +78,7 @@ async def test_each_refusal_says_why(stage, repo, command):
     await closed.close()
     pull = await failing_pull(stage, repo, BUG)
     await command(pull, "link #1", author="contributor")
-    for text in ("link #1", "link #99", "link #2", "link #1 nosuch", "unlink #1", "mute", "link"):
+    for text in ("link #1", "link #99", "link #2", "file nosuch", "unlink #1", "mute", "link"):
         await command(pull, text)
     await command(pull, "retset unit", author="stranger")
     assert said(pull) == [

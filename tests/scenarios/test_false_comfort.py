@@ -1,5 +1,7 @@
 """Turns of events in which a real failure could most easily pass for something else."""
 
+from datetime import timedelta
+
 import pytest
 
 from bot.sandbox import cancelled, failed, passed, running, timed_out
@@ -82,6 +84,18 @@ class TestItsOwnWitness:
         second = await failing_pull(stage, repo, RACE, author=author, branch="locks")
         assert verdicts(second)[0][0] == verdict
 
+    async def test_a_branch_whose_first_pr_has_been_forgotten(self, stage, repo):
+        await (await repo.open_pull(branch="locks")).close()
+        await stage.wait(days=89)
+        pull = await repo.open_pull(author="developer", branch="locks")
+        await flakes(stage, repo, pull)
+        await stage.site.store.upkeep.expire(stage.now() - timedelta(days=80))
+        await stage.wait(days=2)
+        await pull.push(["README.md"])
+        await repo.run(pull, {"unit": fails(RACE)})
+        await stage.settle()
+        assert verdicts(pull) == seen_only_there(repo)
+
     async def test_a_merged_pr_that_broke_the_base(self, stage, repo):
         pull = await failing_pull(stage, repo, BUG)
         await pull.merge(squash=True)
@@ -96,7 +110,7 @@ class TestARealBugsIssue:
     async def test_linked_by_mistake(self, stage, repo):
         await report(repo, BUG, labels=["bug"])
         await (await failing_pull(stage, repo, RACE)).comment("@flakebot link #1")
-        assert "needs a look" in headline(await failing_pull(stage, repo, BUG))
+        assert verdicts(await failing_pull(stage, repo, BUG))[0][0] == "New"
 
     async def test_of_which_a_flake_is_a_duplicate(self, stage, repo):
         bug = await report(repo, BUG, labels=["bug"])

@@ -41,7 +41,7 @@ async def test_the_comment_tells_a_real_failure_from_a_known_flake(stage, repo):
         "Comment `@flakebot retest` to rerun the failed checks.\n"
     )
     folded = status(pull).partition("<details>")[2]
-    assert folded.count("E   RuntimeError: replica lagged") == 2  # the log's lines, and the issue's
+    assert "replica lagged behind journal\n```\n\n#1 has these very lines." in folded
 
 
 async def test_a_pr_that_never_failed_gets_no_comment_and_costs_no_call(stage, repo):

@@ -94,7 +94,7 @@ async def test_missed_issue_events_are_made_up_for_and_a_short_listing_removes_n
     assert "**Seen once**" in tracker(kept).body
 
 
-async def test_a_matrix_that_fails_over_ten_minutes_takes_few_edits(stage, repo):
+async def test_a_matrix_that_fails_over_forty_minutes_takes_few_edits(stage, repo):
     await stage.stop()
     await stage.start(pace=Pace(write_gap=0, retry=0.005, poll=0.1))
     pull = await repo.open_pull()
@@ -102,7 +102,7 @@ async def test_a_matrix_that_fails_over_ten_minutes_takes_few_edits(stage, repo)
     run = await repo.run(pull, dict.fromkeys(names, running()))
     for name in names:
         await run.finish(name, fails(BUG))
-        await stage.wait(seconds=30)
+        await stage.wait(minutes=2)
     (comment,) = status_comments(pull)
     assert comment.edits + 1 <= 10
     assert "and 18 more" in comment.body

@@ -44,10 +44,11 @@ def test_with_its_end_marker_removed_nothing_after_the_start_is_lost():
     assert markers.with_section(body, markers.section(MEMORY, "New")).endswith("Old\n\nMy notes")
 
 
-def test_a_lesson_from_a_second_pr_no_longer_rests_on_the_first():
+def test_a_lesson_rests_on_its_pr_until_it_is_taught_without_one():
+    """A second PR may be of the same branch."""
     memory = Memory(lessons=(lesson("test_pull", pull=1),))
-    assert memory.taught([lesson("test_pull", pull=1)]) == memory.lessons
-    assert memory.taught([lesson("test_pull", pull=2)]) == (lesson("test_pull"),)
+    assert memory.taught([lesson("test_pull", pull=2)]) == memory.lessons
+    assert memory.taught([lesson("test_pull")]) == (lesson("test_pull"),)
 
 
 def test_a_full_memory_keeps_each_cause():

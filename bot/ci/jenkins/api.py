@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 
 import aiohttp
-from pydantic import AliasPath, ConfigDict, Field
+from pydantic import AliasPath, ConfigDict, Field, field_validator
 from pydantic.alias_generators import to_camel
 from yarl import URL
 
@@ -69,6 +69,12 @@ class Action(JenkinsModel):
     revision: Revision = Revision()
     causes: tuple[Cause, ...] = ()
     parameters: tuple[Parameter, ...] = ()
+
+    @field_validator("revision", mode="before")
+    @classmethod
+    def _only_an_object(cls, value: object) -> object:
+        """Any plugin may export something else by this name."""
+        return value if isinstance(value, dict) else {}
 
 
 class Build(JenkinsModel):

@@ -12,7 +12,7 @@ from tempfile import TemporaryDirectory
 from sqlalchemy import URL
 
 from bot.ci import Actions, Examination
-from bot.github import App, PullRequest, RepoClient
+from bot.github import App, Installation, PullRequest, RepoClient
 from bot.policy.jobs import Job, Run
 from bot.policy.lifecycle import WINDOW
 from bot.store import Store
@@ -79,6 +79,9 @@ class _PastHub:
 
     async def app(self) -> App:
         return self.past.app
+
+    async def installations(self) -> list[Installation]:
+        return []
 
     def repo(self, installation_id: int, full_name: str) -> RepoClient:
         return self.past
