@@ -22,6 +22,7 @@ from bot.workflows import authoring, following
 from bot.workflows.context import Repo
 from bot.workflows.dossiers import dossier
 from bot.workflows.evidence import contains_fix, edited_files, sources_of
+from bot.workflows.pacing import WAIT_FOR_CALLS
 from bot.workflows.posting import say_once
 
 CODEOWNERS_PATHS = (".github/CODEOWNERS", "CODEOWNERS", "docs/CODEOWNERS")
@@ -32,7 +33,8 @@ async def consider_filing(repo: Repo, cause_key: str) -> datetime | None:
     if not repo.settings.issues:
         return None
     if await repo.issues.unread(1):  # its issue may be among them
-        return repo.now() + timedelta(seconds=10 * repo.bot.pace.retry)
+        soon = timedelta(seconds=10 * repo.bot.pace.retry)
+        return repo.now() + (WAIT_FOR_CALLS if repo.short_of_calls else soon)
     seen = await sightings_of(repo, cause_key)
     if all(each.execution.historic for each in seen):
         return None
