@@ -67,7 +67,7 @@ def _job(run: Row, name: str, failed: bool) -> Row:
         "name": name,
         "outcome": Outcome.FAILED if failed else Outcome.PASSED,
         "url": f"https://github.example.test/acme/shop/actions/runs/{run['sha']}/job/1",
-        "locator": "1/1",
+        "locator": "1/1/1/1",
         "started_at": run["created_at"],
         "completed_at": run["created_at"] + timedelta(minutes=5),
         "attempt": 1,

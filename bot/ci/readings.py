@@ -9,6 +9,7 @@ from typing import Protocol
 from bot.logs import Failure, Kind, LogReader, Reading
 from bot.logs.conclusion import NO_FAILURE
 from bot.logs.faults.wording import COMPLAINTS, ERRORS, VERDICTS, is_epilogue, is_tally
+from bot.priority import give_way
 
 BATCH_BYTES = 2**20  # large enough that the hop to a thread costs nothing
 
@@ -33,6 +34,7 @@ async def read_stream(
     async for chunk in chunks:
         batch += chunk
         if len(batch) >= BATCH_BYTES:
+            await give_way()
             await asyncio.to_thread(reader.feed, bytes(batch))
             batch.clear()
             if reader.exhausted:

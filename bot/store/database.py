@@ -23,6 +23,7 @@ from sqlalchemy.exc import ArgumentError, InterfaceError, OperationalError
 from sqlalchemy.exc import TimeoutError as PoolTimeout
 from sqlalchemy.orm import Session
 
+from bot.priority import give_way
 from bot.store.tables import Table
 
 T = TypeVar("T")
@@ -103,6 +104,7 @@ class Database:
             with self._writes.begin() as connection:
                 return work(connection)
 
+        await give_way()
         return await asyncio.get_running_loop().run_in_executor(self._writing, run)
 
     async def write(self, *statements: Executable) -> int:
@@ -115,6 +117,7 @@ class Database:
             with Session(self._reads) as session:
                 return session.execute(query).all()
 
+        await give_way()
         return await asyncio.get_running_loop().run_in_executor(self._reading, run)
 
     async def all(self, query: Select[T]) -> list[T]:

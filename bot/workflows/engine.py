@@ -31,7 +31,7 @@ log = logging.getLogger(__name__)
 WORKFLOW = "flakebot.task"
 VERSION = "1"  # DBOS would use a hash of the code, and strand the queue at each upgrade
 LIMITS: dict[Lane, dict[str, Any]] = {
-    Lane.EVENTS: {"worker_concurrency": 16},
+    Lane.EVENTS: {"worker_concurrency": 6},  # more would only slow the answers to webhooks
     Lane.LOGS: {"worker_concurrency": 8, "partition_worker_concurrency": 4},
     Lane.HISTORY: {"worker_concurrency": 2, "partition_concurrency": 1},
     Lane.REPOSITORIES: {"worker_concurrency": 32, "partition_concurrency": 1},

@@ -1,6 +1,7 @@
 """`flakebot serve`: the GitHub App."""
 
 import asyncio
+import gc
 import logging
 import os
 import signal
@@ -49,6 +50,7 @@ def serve(host: str, role: Role) -> None:
         if role == "worker" and not config.has_credentials:
             raise BadConfig("FLAKEBOT_APP_ID is not set; register the app before starting a worker")
         _warn(config)
+        gc.freeze()  # or each full collection walks every module, and webhooks wait for that too
         asyncio.run(_serve(config, host, role))
     except (BadConfig, CannotListen, NewerSchema) as error:
         raise click.ClickException(str(error)) from None

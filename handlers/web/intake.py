@@ -11,6 +11,7 @@ from gidgethub.sansio import Event
 from pydantic import ValidationError
 from sqlalchemy.exc import SQLAlchemyError
 
+from bot.priority import urgent
 from bot.workflows import journal
 from handlers import deliveries, events
 from handlers.config import reveal
@@ -54,7 +55,8 @@ async def _receive(site: Site, request: web.Request, delivery_id: str) -> bool:
     event = _event(request, body, delivery_id)
     try:
         async with asyncio.timeout(STORE_WITHIN):
-            stored = await deliveries.accept(site.service.engine, event)
+            with urgent():
+                stored = await deliveries.accept(site.service.engine, event)
     except ValidationError as error:
         fields = ", ".join(".".join(map(str, fault["loc"])) for fault in error.errors()[:5])
         raise web.HTTPBadRequest(text=f"missing or wrong in the payload: {fields}") from None
