@@ -74,7 +74,9 @@ class Story:
                 pull = await repo.open_pull(
                     plot.title, author=f"author{number}", fork=fork, files=[plot.edits]
                 )
-                self.pulls.append((plot, pull, await repo.run(pull, plot.jobs, ci=plot.ci)))
+                where = {"folder": repo.owner} if plot.ci == "jenkins" else {}  # they share one
+                run = await repo.run(pull, plot.jobs, ci=plot.ci, **where)
+                self.pulls.append((plot, pull, run))
             await fixed.close()
         return {
             f"a comment on {pull.html_url} ({plot.title})": lambda pull=pull: pull.app_comments

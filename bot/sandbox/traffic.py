@@ -53,7 +53,9 @@ def record_and_trouble(origin: str, exchanges: list[Exchange], faults: Faults) -
         body = await request.read()
         exchange = Exchange(server, request.method, path, request.query, request.headers, body)
         exchanges.append(exchange)
-        fault = None if server == "web" else faults.take(str(exchange), _BEFORE_DOWNLOAD)
+        # Only GitHub's API says "slow down" with a 403. From a CI server that is a refusal.
+        kinds = _BEFORE_DOWNLOAD if server == "api" else _BEFORE_DOWNLOAD - {"primary"}
+        fault = None if server == "web" else faults.take(str(exchange), kinds)
         exchange.fault = fault.kind if fault else None
         try:
             with in_background():
