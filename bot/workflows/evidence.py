@@ -17,6 +17,8 @@ BASE_JOBS = 30  # how far back the base's history is read
 NEAR_IN_TIME = timedelta(hours=1)
 LISTED_FILES = 3000  # GitHub lists no more of a PR's files
 
+Record = tuple[list[Execution], history.Signatures]  # a check's jobs, and how they failed
+
 
 class Witness:
     """Speaks for one job, and asks GitHub or the database each thing at most once."""
@@ -32,8 +34,9 @@ class Witness:
         bases: set[str | None] = {pull.base for pull in pulls}
         bases = bases or {base}
         self.base = bases.pop() if len(bases) == 1 else None
-        self._history: tuple[list[Execution], history.Signatures] | None = None
+        self._history: Record | None = None
         self._history_is_whole = True
+        self._pushes: list[Record] | None = None
         self._issues: dict[int, tuple[Issue, bool | None]] = {}
 
     async def evidence(self, sighting: Sighting, streak: int) -> Evidence:
@@ -61,18 +64,22 @@ class Witness:
 
     async def _failed_on_earlier_pushes(self, signature: Signature) -> bool:
         """Whether the check did nothing but fail this way on the PR's two heads before."""
+        if self._pushes is None:
+            self._pushes = await self._earlier_pushes()
+        return len(self._pushes) == RUNNING_STREAK - 1 and all(
+            jobs and history.streak(signature, jobs, signatures) == len(jobs)
+            for jobs, signatures in self._pushes
+        )
+
+    async def _earlier_pushes(self) -> list[Record]:
         repo, job = self.repo, self.job
         heads = await repo.pulls.heads(self.pull) if self.pull else {}
-        before = (sha for sha in heads if heads[sha] < heads.get(job.run.sha, heads[sha]))
-        earlier = sorted(before, key=heads.__getitem__)[1 - RUNNING_STREAK :]
-        if len(earlier) < RUNNING_STREAK - 1:
-            return False
-        for sha in earlier:
+        before = [sha for sha in heads if job.run.sha in heads and heads[sha] < heads[job.run.sha]]
+        pushes: list[Record] = []
+        for sha in sorted(before, key=heads.__getitem__)[1 - RUNNING_STREAK :]:
             jobs = [e for e in await repo.jobs.on_commit(sha, job.job.name) if e.passed or e.failed]
-            signatures = await repo.sightings.signatures(jobs)
-            if not jobs or history.streak(signature, jobs, signatures) < len(jobs):
-                return False
-        return True
+            pushes.append((jobs, await repo.sightings.signatures(jobs)))
+        return pushes
 
     async def _flake(self, match: Match, sighting: Sighting) -> Flake:
         if match.issue not in self._issues:
@@ -126,7 +133,7 @@ class Witness:
             tested_while_broken=fix is not None and await self._tested_between(first_bad, fix),
         )
 
-    async def _base_history(self) -> tuple[list[Execution], history.Signatures]:
+    async def _base_history(self) -> Record:
         if self._history is None:
             repo, job = self.repo, self.job
             jobs = []

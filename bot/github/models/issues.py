@@ -75,7 +75,6 @@ class PullRequest(LinkedPull):
     created_at: AwareDatetime
     updated_at: AwareDatetime
     closed_at: AwareDatetime | None = None
-    merged_at: AwareDatetime | None = None
 
 
 class Label(Model):

@@ -14,7 +14,6 @@ from bot.policy.lifecycle import REOPEN_WITHIN
 from bot.policy.settings import (
     FLAKE_LABEL,
     PATH,
-    QUARANTINE_LABEL,
     BadSettings,
     Settings,
     parse_settings,
@@ -89,7 +88,7 @@ async def _issues(source: Source, settings: Settings, since: datetime) -> list[I
     issues: dict[int, Issue] = {}
     with suppress(Gone):  # the repository has its issues turned off
         for label in await source.api.labels():
-            if settings.marks_flakes(label) or label.casefold() in (FLAKE_LABEL, QUARANTINE_LABEL):
+            if settings.follows(label) or label.casefold() == FLAKE_LABEL:
                 listing = source.api.issues(labels=label, state="all")
                 issues |= {issue.number: issue async for issue in listing}
     return [

@@ -82,7 +82,7 @@ def _life_of(pull: PullRequest, runs: list[Run], since: datetime) -> Iterator[Ev
             heads.append((max(run.created_at, opened), run.sha))
     for at, sha in heads:
         head = pull.head.model_copy(update={"sha": sha})
-        then = {"state": "open", "closed_at": None, "merged_at": None}
+        then = {"state": "open", "closed_at": None}
         yield at, pull.model_copy(update={"head": head, "updated_at": at, **then})
     if pull.state == "closed" and pull.closed_at:
         at = max(pull.closed_at, heads[-1][0])
